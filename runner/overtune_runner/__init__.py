@@ -1,0 +1,1 @@
+"""Runs searches and stores their traces."""

@@ -1,0 +1,15 @@
+"""Type names shared across the runner."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Task = Literal["binary", "multiclass", "regression"]
+TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")
+PredictionKind = Literal["labels", "scores", "none"]
+
+Config = dict[str, Any]
+Estimator = Any
+Array = NDArray[Any]
+Floats = NDArray[np.float64]

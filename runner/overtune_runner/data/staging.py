@@ -1,0 +1,35 @@
+"""Each dataset is loaded once, and kept in the store."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from overtune_runner.data.sources import load_source
+from overtune_runner.data.table import Table
+from overtune_runner.errors import OvertuneError
+from overtune_runner.parquet import CorruptFileError
+from overtune_runner.store import Store
+from overtune_runner.study.spec import DatasetSpec
+
+
+def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Table:
+    """The store's copy. One that is missing or damaged is loaded again, unless `offline`."""
+    key = f"datasets/{spec.key}.parquet"
+    if content := store.read(key):
+        with suppress(CorruptFileError):
+            return Table.from_parquet(content, key)
+    with about(spec):
+        if offline:
+            raise OvertuneError(f"{store} has no sound copy of it. Run `overtune stage` first.")
+        table = load_source(spec)
+    store.write(key, table.to_parquet())
+    return table
+
+
+@contextmanager
+def about(spec: DatasetSpec) -> Iterator[None]:
+    """Names the dataset in any error."""
+    try:
+        yield
+    except OvertuneError as error:
+        source = spec.path or spec.builtin or spec.openml
+        raise type(error)(f"Dataset {source}: {error}") from None

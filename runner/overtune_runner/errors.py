@@ -1,0 +1,24 @@
+"""Errors that a user can act on. The command line shows them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+MOST_CHOICES_LISTED = 20
+
+
+class OvertuneError(Exception):
+    """The input is at fault, so trying again cannot help."""
+
+
+class UnavailableError(OvertuneError):
+    """A service or a disk failed, so the same command may work later."""
+
+
+def unknown(kind: str, value: object, choices: Iterable[str]) -> str:
+    """Say that `value` is not among `choices`, and which of them is nearest."""
+    names = list(choices)
+    folded = {name.casefold(): name for name in names}
+    nearest = get_close_matches(str(value).casefold(), folded, n=1, cutoff=0)
+    hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(names[:MOST_CHOICES_LISTED]) + (", ..." if len(names) > MOST_CHOICES_LISTED else "")
+    return f"unknown {kind} {value!r}.{hint} Choices: {listed or 'none'}."

@@ -1,0 +1,63 @@
+"""What a supervisor and its worker say to each other."""
+
+from dataclasses import dataclass, field
+
+from overtune_runner.aliases import Config, PredictionKind
+from overtune_runner.data.dataset import Sample
+from overtune_runner.resampling import Fold
+from overtune_runner.study.spec import OptimizerSpec
+from overtune_runner.trial import Outcome, Trial
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run, with its rows."""
+
+    sample: Sample
+    folds: list[Fold]
+    optimizer: OptimizerSpec
+    metric: str
+    iterations: int
+    seed: int
+    predictions: PredictionKind
+    # The trials that a killed worker got through. The search is told these again instead of fitting them.
+    known: list[tuple[Config, Outcome]] = field(default_factory=list)
+    # Another run's trials on the same split, by iteration. An equal configuration is not fitted again.
+    shared: dict[int, tuple[Config, Outcome]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """The limits start to count."""
+
+    config: Config
+
+
+@dataclass(frozen=True)
+class Validated:
+    """The limits count afresh for the test rows, so that those cannot affect the search."""
+
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Finished:
+    trials: list[Trial]
+    stop_reason: str
+    constant_loss: float
+    # Includes what the reused trials cost when they were fitted.
+    cpu_seconds: float
+    reused_iterations: list[int]
+
+
+@dataclass(frozen=True)
+class Crashed:
+    traceback: str
+
+
+Report = Fitting | Validated | Evaluated | Finished | Crashed

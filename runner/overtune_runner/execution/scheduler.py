@@ -1,0 +1,76 @@
+"""Spreads runs over workers, and stores each as it ends."""
+
+from collections import deque
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from functools import lru_cache, partial
+from threading import Event, Lock
+from typing import Protocol
+
+from joblib import cpu_count
+
+from overtune_runner.data.staging import staged_table
+from overtune_runner.data.table import Table
+from overtune_runner.execution.messages import Job
+from overtune_runner.execution.sharing import with_shared_trials
+from overtune_runner.execution.supervisor import RunFailedError, StoppedError, Supervisor
+from overtune_runner.metrics import default_metric
+from overtune_runner.resampling import make_split
+from overtune_runner.store import Store
+from overtune_runner.study.plan import Run
+from overtune_runner.trace import write_crash, write_trace
+
+
+class Progress(Protocol):
+    def trial_ended(self, run: Run) -> None: ...
+    def run_ended(self, run: Run, error: str | None) -> None: ...
+
+
+def usable_cores() -> int:
+    """Follows CPU affinity and a container's quota."""
+    return int(cpu_count())
+
+
+def make_job(run: Run, table: Table) -> Job:
+    group = run.group
+    split = make_split(table.info.n_rows, group.resampling, run.seed)
+    metric = group.metric or default_metric(table.info.task)
+    return Job(table.sample(split), split.folds, group.optimizer, metric, group.iterations, run.seed, group.predictions)
+
+
+def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> None:
+    """The datasets must be staged. Any exception, Ctrl-C included, leaves no worker behind."""
+    waiting, stop, loading = deque(runs), Event(), Lock()
+    # Runs start in the plan's order, so one dataset in memory is enough.
+    load = lru_cache(maxsize=1)(partial(staged_table, store, offline=True))
+
+    def next_job() -> tuple[Run, Job] | None:
+        with loading:
+            if stop.is_set() or not waiting:
+                return None
+            run = waiting.popleft()
+            return run, make_job(run, load(run.group.dataset))
+
+    def keep_one_worker_busy() -> None:
+        supervisor = Supervisor(stop)
+        try:
+            for run, job in iter(next_job, None):
+                try:
+                    finished = supervisor.run(with_shared_trials(job, run, store), run.group.limits, partial(progress.trial_ended, run))
+                except RunFailedError as error:
+                    write_crash(store, run, str(error))
+                    progress.run_ended(run, str(error).strip().splitlines()[-1])
+                else:
+                    write_trace(store, run, job, finished)
+                    progress.run_ended(run, None)
+        except StoppedError:
+            pass
+        finally:
+            supervisor.close()
+
+    with ThreadPoolExecutor(jobs) as threads:
+        try:
+            slots = [threads.submit(keep_one_worker_busy) for _ in range(min(jobs, len(runs)))]
+            for slot in wait(slots, return_when=FIRST_EXCEPTION).done:
+                slot.result()
+        finally:
+            stop.set()

@@ -1,0 +1,49 @@
+"""The worker process: carries out one run after another until its supervisor goes."""
+
+import gc
+import logging
+import os
+import shutil
+import sys
+import threading
+import traceback
+import warnings
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+from overtune_runner.execution.messages import Crashed
+
+
+def serve(connection: Connection, scratch: str) -> None:
+    threading.Thread(target=_exit_with_supervisor, args=(scratch,), daemon=True).start()
+    logging.disable()
+    from overtune_runner.execution.job import carry_out
+
+    # scikit-learn installs every filter again for each tree of a forest.
+    warnings.resetwarnings()
+    warnings.simplefilter("ignore")
+
+    while True:
+        job = connection.recv()
+        # The libraries' objects live as long as the process, so the collector need not visit them.
+        gc.collect()
+        gc.freeze()
+        try:
+            connection.send(carry_out(job, Path(scratch), connection.send))
+        except Exception:
+            connection.send(Crashed(traceback.format_exc()))
+        gc.unfreeze()
+
+
+def _exit_with_supervisor(scratch: str) -> None:
+    # The supervisor holds the other end of standard input, and never writes to it.
+    os.read(0, 1)
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    with suppress(EOFError, ConnectionError):
+        serve(Connection(int(sys.argv[1])), sys.argv[2])
+    _exit_with_supervisor(sys.argv[2])

@@ -1,0 +1,1 @@
+"""The plain pipeline's predictions without its repeated work. `replay` is the oracle."""

@@ -1,0 +1,18 @@
+"""The optimizers by name. Each is imported only when a run needs it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Entry:
+    # "module:Class" within this package.
+    implementation: str
+    thresholdout: bool = False
+
+
+OPTIMIZERS = {
+    "random": Entry("random_search:RandomSearch"),
+    "bo": Entry("bo:FastSmac"),
+    "bo-tho": Entry("bo:FastSmac", thresholdout=True),
+    "smac": Entry("stock_smac:StockSmac"),
+}

@@ -1,0 +1,59 @@
+"""A pipeline component: its ranges and its constructor, side by side."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from overtune_runner.aliases import TASKS, Estimator, Task
+
+
+@dataclass(frozen=True)
+class Range:
+    """Uniform over integers if both bounds are integers, else over floats."""
+
+    low: float
+    high: float
+    log: bool = False
+    # (sibling parameter, its values) under which this one is active.
+    only_if: tuple[str, tuple[str, ...]] | None = None
+
+
+Choices = tuple[str, ...] | tuple[bool, ...]
+Parameters = Mapping[str, Range | Choices]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a constructor may know beyond its parameters."""
+
+    task: Task
+    n_train: int
+    seed: int
+
+    @property
+    def regression(self) -> bool:
+        return self.task == "regression"
+
+
+@dataclass(frozen=True)
+class Component:
+    # Called as build(context, **parameters). "passthrough" stands for no step.
+    build: Callable[..., Estimator]
+    parameters: Parameters = field(default_factory=dict)
+    for_classification: Parameters = field(default_factory=dict)
+    for_regression: Parameters = field(default_factory=dict)
+    tasks: tuple[Task, ...] = TASKS
+
+    def parameters_for(self, task: Task) -> Parameters:
+        return {**self.parameters, **(self.for_regression if task == "regression" else self.for_classification)}
+
+
+def from_class(classifier: Estimator, regressor: Estimator = None, **fixed: object) -> Callable[..., Estimator]:
+    """A constructor for a class that takes the parameters as they are. It is seeded if it takes a seed."""
+
+    def build(context: Context, **parameters: object) -> Estimator:
+        estimator = (regressor if context.regression and regressor else classifier)(**fixed, **parameters)
+        if hasattr(estimator, "random_state"):
+            estimator.random_state = context.seed
+        return estimator
+
+    return build

@@ -1,0 +1,60 @@
+"""The few pieces of the search space that scikit-learn lacks."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
+
+from overtune_runner.aliases import Array, Estimator
+
+
+class CappedComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A reducer that keeps at least one component, and fewer than it has incoming features."""
+
+    def __init__(self, reducer: Estimator) -> None:
+        self.reducer = reducer
+
+    def fit(self, X: Array, y: object = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Array, y: object = None) -> Array:
+        self.reducer_ = clone(self.reducer)
+        self.reducer_.n_components = max(1, min(self.reducer.n_components, X.shape[1] - 1, len(X) - 1))
+        return np.asarray(self.reducer_.fit_transform(X))
+
+    def transform(self, X: Array) -> Array:
+        return np.asarray(self.reducer_.transform(X))
+
+
+class CutAtHalf(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A binary classifier that regresses on labels 0 and 1."""
+
+    def __init__(self, regressor: Estimator) -> None:
+        self.regressor = regressor
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.classes_ = np.arange(2)
+        self.regressor_ = clone(self.regressor).fit(X, y)
+        return self
+
+    def decision_function(self, X: Array) -> Array:
+        return np.asarray(self.regressor_.predict(X) - 0.5)
+
+    def predict(self, X: Array) -> Array:
+        return (self.decision_function(X) > 0).astype(np.int64)
+
+
+class NonNegativeTarget(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Shifts a target with negative values, which the Poisson criterion refuses."""
+
+    def __init__(self, regressor: Estimator) -> None:
+        self.regressor = regressor
+
+    def fit(self, X: Array, y: Array) -> Self:
+        self.shift_ = min(0.0, float(np.min(y)))
+        self.regressor_ = clone(self.regressor).fit(X, y - self.shift_)
+        return self
+
+    def predict(self, X: Array) -> Array:
+        return np.asarray(self.regressor_.predict(X) + self.shift_)

@@ -1,0 +1,52 @@
+"""What is left to do: the plan minus the sound traces in the store."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+from overtune_runner.parquet import CorruptFileError
+from overtune_runner.store import Store
+from overtune_runner.study.plan import Run
+from overtune_runner.trace import crash_key, predictions_key, read_trace, trace_key
+
+READERS = 16
+# "failed": every trial failed, and would again. "crashed": the run broke off, and left no trace.
+State = Literal["done", "failed", "crashed", "damaged", "missing"]
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    run: Run
+    state: State
+    reason: str = ""
+    failed_trials: int = 0
+    data_hash: str | None = None
+
+    @property
+    def needs_running(self) -> bool:
+        return self.state not in ("done", "failed")
+
+
+def run_statuses(store: Store, runs: list[Run]) -> list[RunStatus]:
+    stored = store.versions("traces") | store.versions("predictions") | store.versions("crashes")
+
+    def status(run: Run) -> RunStatus:
+        if not all(key in stored for key in (trace_key(run.id), predictions_key(run)) if key):
+            if crash_key(run.id) in stored and (crash := store.read(crash_key(run.id))):
+                return RunStatus(run, "crashed", crash.decode().strip().splitlines()[-1])
+            return RunStatus(run, "missing")
+        try:
+            trace = read_trace(store, run.id)
+        except CorruptFileError as error:
+            return RunStatus(run, "damaged", str(error))
+        if trace is None:
+            return RunStatus(run, "missing")
+        failed, data_hash = trace.trials["val_loss"].null_count, trace.header["data_hash"]
+        if failed < len(trace.trials):
+            return RunStatus(run, "done", "", failed, data_hash)
+        commonest = Counter(trace.trials["error"].to_pylist()).most_common(1)[0][0]
+        return RunStatus(run, "failed", f"Every trial failed, most often with: {commonest}", failed, data_hash)
+
+    with ThreadPoolExecutor(READERS) as readers:
+        return list(readers.map(status, runs))

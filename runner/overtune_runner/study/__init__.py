@@ -1,0 +1,1 @@
+"""Study files, and the runs and shards that they stand for."""

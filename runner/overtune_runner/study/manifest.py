@@ -1,0 +1,99 @@
+"""A study's manifest in the store: its settings, and which runs currently belong to it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from overtune_runner import parquet
+from overtune_runner.data.dataset import DatasetInfo
+from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.metrics import default_metric
+from overtune_runner.naming import digest
+from overtune_runner.store import Store
+from overtune_runner.study.plan import plan_runs
+from overtune_runner.study.spec import Study
+
+SCHEMA = pa.schema(
+    {
+        "run_id": pa.string(),
+        "study": pa.string(),
+        "experiment": pa.string(),
+        "dataset": pa.string(),
+        "dataset_key": pa.string(),
+        "openml_id": pa.int64(),
+        "task": pa.string(),
+        "n_rows": pa.int64(),
+        "n_features": pa.int32(),
+        "n_classes": pa.int32(),
+        "optimizer": pa.string(),
+        "resampling": pa.string(),
+        "metric": pa.string(),
+        "repetition": pa.int32(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    study: Study
+    runs: pa.Table
+
+
+def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo]) -> None:
+    titles = _dataset_titles(study, datasets)
+    rows = []
+    for run in plan_runs(study):
+        group = run.group
+        key = group.settings["dataset"]
+        info = datasets[key]
+        rows.append(
+            (
+                run.id, study.name, group.experiment, titles[key], key, group.dataset.openml, info.task,
+                info.n_rows, len(info.numeric) + len(info.categorical), len(info.classes) or None,
+                group.optimizer.title, group.resampling.title, group.metric or default_metric(info.task),
+                run.repetition,
+            )
+        )  # fmt: skip
+    table = pa.table(list(map(list, zip(*rows, strict=True))), schema=SCHEMA)
+    # A store gets published, so it learns a file's title but not where the user keeps it.
+    portable = study.replace_datasets(
+        lambda d: [d.model_copy(update={"path": datasets[d.key].name}) if d.path else d]
+    )
+    store_manifest(store, Manifest(portable, table))
+
+
+def store_manifest(store: Store, manifest: Manifest) -> None:
+    header = {"study": manifest.study.model_dump(mode="json", exclude_none=True)}
+    store.write(_key(manifest.study.name), parquet.encode(manifest.runs, header))
+
+
+def read_manifests(store: Store) -> list[Manifest]:
+    manifests = []
+    for key in sorted(store.versions("studies")):
+        if key.endswith(".parquet") and (content := store.read(key)):
+            try:
+                table, header = parquet.decode(content, f"{store}/{key}")
+            except parquet.CorruptFileError as error:
+                raise OvertuneError(f"{error} `overtune stage STUDY` writes it again.") from None
+            manifests.append(Manifest(Study.model_validate(header["study"]), table))
+    return manifests
+
+
+def read_manifest(store: Store, name: str) -> Manifest:
+    studies = {manifest.study.name: manifest for manifest in read_manifests(store)}
+    if name not in studies:
+        raise OvertuneError(f"In {store}: {unknown('study', name, studies)}")
+    return studies[name]
+
+
+def _key(name: str) -> str:
+    # Names that differ in case or accents must not collide on any file system.
+    plain = "".join(c if c.isascii() and c.isalnum() else "-" for c in name.lower())
+    return f"studies/{plain}-{digest(name)[:6]}.parquet"
+
+
+def _dataset_titles(study: Study, datasets: dict[str, DatasetInfo]) -> dict[str, str]:
+    names = {key: spec.name or datasets[key].name for key, spec in study.datasets.items()}
+    uses = Counter(names.values())
+    return {key: name if uses[name] == 1 else f"{name} ({key[:13]})" for key, name in names.items()}

@@ -1,0 +1,109 @@
+"""Expands a study into its runs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import PurePath
+from typing import Any
+
+from overtune_runner.aliases import PredictionKind
+from overtune_runner.errors import OvertuneError
+from overtune_runner.naming import derive_seed, digest
+from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.study.spec import DatasetSpec, Limits, OptimizerSpec, ResamplingSpec, Study
+
+# Raise this whenever a change alters proposals or losses: it gives every run a new id.
+RESULTS_VERSION = 1
+MAX_RUNS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Group:
+    """The runs of one experiment that differ only in repetition."""
+
+    experiment: str
+    dataset: DatasetSpec
+    optimizer: OptimizerSpec
+    resampling: ResamplingSpec
+    metric: str | None
+    iterations: int
+    seed: int
+    limits: Limits
+    predictions: PredictionKind
+    # The experiment's first optimizer that starts with the same proposals, if that is another one.
+    sibling: OptimizerSpec | None = None
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """All that decides the result. Defaults are left out, so a new option changes no id."""
+        return {
+            "dataset": self.dataset.key,
+            "optimizer": self.optimizer.model_dump(exclude={"label"}, exclude_defaults=True),
+            "resampling": self.resampling.model_dump(exclude={"label"}, exclude_defaults=True),
+            "metric": None if self.metric in ("accuracy", "rmse") else self.metric,
+            "iterations": self.iterations,
+            "seed": self.seed,
+            "limits": self.limits.model_dump(exclude_defaults=True),
+            "results_version": RESULTS_VERSION,
+        }
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.settings)
+
+    def __str__(self) -> str:
+        spec = self.dataset
+        dataset = spec.name or spec.builtin or (PurePath(spec.path).name if spec.path else f"OpenML {spec.openml}")
+        return f"{dataset}, {self.optimizer.title}, {self.resampling.title}"
+
+
+@dataclass(frozen=True)
+class Run:
+    group: Group
+    repetition: int
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self.group.id, self.repetition)
+
+    @property
+    def seed(self) -> int:
+        """The root of the run's randomness. Optimizers share it, which pairs their runs."""
+        dataset = self.group.dataset
+        # A file's seed ignores its name and bytes, so saving it another way keeps the results.
+        return derive_seed(self.group.seed, "file" if dataset.path else dataset.key, self.repetition)
+
+    def __str__(self) -> str:
+        return f"{self.group}, repetition {self.repetition}"
+
+
+def plan_runs(study: Study) -> list[Run]:
+    """Every experiment's runs. A run that two experiments share is listed under both."""
+    total = sum(
+        len(e.datasets) * len(e.optimizers) * len(e.resampling) * e.repetitions for e in study.experiments
+    )
+    if total > MAX_RUNS:
+        raise OvertuneError(f"The study has {total:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
+    runs = []
+    for e in study.experiments:
+        for dataset, resampling, optimizer in product(e.datasets, e.resampling, e.optimizers):
+            group = Group(
+                e.name, dataset, optimizer, resampling, e.metric, e.iterations, e.seed, e.limits, e.predictions,
+                _sibling(optimizer, e.optimizers),
+            )
+            runs += [Run(group, repetition) for repetition in range(1, e.repetitions + 1)]
+    return runs
+
+
+def _sibling(optimizer: OptimizerSpec, all_optimizers: list[OptimizerSpec]) -> OptimizerSpec | None:
+    search = OPTIMIZERS[optimizer.name].implementation
+    first = next(other for other in all_optimizers if OPTIMIZERS[other.name].implementation == search)
+    return None if first is optimizer else first
+
+
+def distinct_runs(study: Study) -> list[Run]:
+    """The work to do: each run once for each kind of predictions that is asked of it."""
+    first: dict[tuple[str, str], Run] = {}
+    for run in plan_runs(study):
+        first.setdefault((run.id, run.group.predictions), run)
+    return list(first.values())

@@ -1,0 +1,45 @@
+"""Readies a study: its datasets in the store, and every setting checked against them."""
+
+from collections.abc import Callable
+
+from overtune_runner.data.dataset import DatasetInfo
+from overtune_runner.data.staging import about, staged_table
+from overtune_runner.errors import OvertuneError
+from overtune_runner.metrics import METRICS
+from overtune_runner.resampling import split_sizes
+from overtune_runner.status import RunStatus
+from overtune_runner.store import Store
+from overtune_runner.study.manifest import write_manifest
+from overtune_runner.study.spec import Experiment, Study
+
+
+def stage_study(store: Store, study: Study, on_dataset: Callable[[DatasetInfo], None]) -> dict[str, DatasetInfo]:
+    datasets = {}
+    for key, spec in study.datasets.items():
+        datasets[key] = info = staged_table(store, spec).info
+        on_dataset(info)
+        with about(spec):
+            for experiment in study.experiments:
+                if key in (dataset.key for dataset in experiment.datasets):
+                    _check(experiment, info)
+    write_manifest(store, study, datasets)
+    return datasets
+
+
+def _check(experiment: Experiment, info: DatasetInfo) -> None:
+    regression = info.task == "regression"
+    if experiment.metric and METRICS[experiment.metric].for_regression != regression:
+        suitable = ", ".join(name for name, metric in METRICS.items() if metric.for_regression == regression)
+        raise OvertuneError(f"`metric` is {experiment.metric}, but the task is {info.task}. Choices: {suitable}.")
+    for resampling in experiment.resampling:
+        split_sizes(info.n_rows, resampling)
+
+
+def check_same_data(statuses: list[RunStatus], datasets: dict[str, DatasetInfo]) -> None:
+    for status in statuses:
+        key = status.run.group.settings["dataset"]
+        if status.data_hash not in (None, datasets[key].content_hash):
+            raise OvertuneError(
+                f"The stored runs on {datasets[key].name} used other data than datasets/{key}.parquet now holds. "
+                "Restore that file, or use a new store."
+            )

@@ -1,0 +1,113 @@
+"""Reads a study file, and words its mistakes by line and key."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+
+MAX_FILE_BYTES = 1_000_000
+Location = Sequence[str | int]
+
+
+class _StudyLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            # PyYAML would keep the last value and say nothing.
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"`{key.value}` is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def read_study(path: Path) -> Study:
+    document, root = _parse(path)
+    single = "experiments" not in document
+    for key in document:
+        if key not in (keys := [*Experiment.model_fields, "experiments"]):
+            raise OvertuneError(f"{path}, line {_line(root, [key])}: {unknown('key', key, keys)}")
+    # Top-level settings are the defaults of every experiment.
+    shared = {key: value for key, value in document.items() if key not in ("name", "experiments")}
+    blocks = [{"name": "main"}] if single else document["experiments"]
+    if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
+        raise OvertuneError(f"{path}: `experiments` must be a list of blocks, each starting `- name: ...`.")
+    named = {"name": document["name"]} if "name" in document else {}
+    try:
+        study = Study.model_validate({**named, "experiments": [shared | block for block in blocks]})
+    except ValidationError as invalid:
+        messages = []
+        for error in invalid.errors():
+            location = error["loc"]
+            if len(location) > 2 and (single or location[2] in shared.keys() - blocks[int(location[1])].keys()):
+                location = location[2:]
+            messages.append(f"{path}, line {_line(root, location)}: {_dotted(location)}: {_reason(error)}")
+        raise OvertuneError("\n".join(dict.fromkeys(messages))) from None
+    return study.replace_datasets(lambda dataset: [_pin_file(dataset, path)])
+
+
+def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node]:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise OvertuneError(f"{path} is over 1 MB, so it is not a study file.")
+        loader = _StudyLoader(path.read_bytes())
+        root = loader.get_single_node()
+        document = root and loader.construct_document(root)  # type: ignore[no-untyped-call]
+    except OSError as error:
+        raise OvertuneError(f"Cannot read the study file {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise OvertuneError(f"{path}, line {line}: not valid YAML: {error.problem}.") from None
+    except yaml.YAMLError:
+        raise OvertuneError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if root is None or not isinstance(document, dict):
+        raise OvertuneError(f"{path} must hold keys and values, at least `name` and `datasets`.")
+    return document, root
+
+
+def _pin_file(dataset: DatasetSpec, study_path: Path) -> DatasetSpec:
+    if dataset.path is None:
+        return dataset
+    file = (study_path.parent / Path(dataset.path).expanduser()).resolve()
+    try:
+        with file.open("rb") as content:
+            sha256 = hashlib.file_digest(content, "sha256").hexdigest()
+    except FileNotFoundError:
+        reason = unknown("file", file.name, sorted(near.name for near in file.parent.glob("*.*")))
+        raise OvertuneError(f"{study_path}: datasets: path: in {file.parent}, {reason}") from None
+    except OSError as error:
+        raise OvertuneError(f"{study_path}: datasets: path: cannot read {file}: {error.strerror}.") from None
+    return dataset.model_copy(update={"path": str(file), "sha256": sha256})
+
+
+def _line(node: yaml.Node, location: Location) -> int:
+    line = node.start_mark.line
+    for step in location:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, line = value, key.start_mark.line
+    return int(line) + 1
+
+
+def _dotted(location: Location) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
+
+
+def _reason(error: ErrorDetails) -> str:
+    if error["type"] == "value_error":
+        return str(error["ctx"]["error"])
+    if error["type"] == "missing":
+        return "this key is required."
+    if error["type"] == "too_short":
+        return "list at least one."
+    return f"{error['msg'].replace('Input should', 'must')}, got {error['input']!r:.60}."

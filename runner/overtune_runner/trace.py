@@ -1,0 +1,122 @@
+"""A run's stored form. docs/store.md describes the format, which later releases must keep reading."""
+
+import json
+import platform
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from overtune_runner import parquet
+from overtune_runner.execution.messages import Finished, Job
+from overtune_runner.metrics import METRICS
+from overtune_runner.store import Store
+from overtune_runner.study.plan import Run
+from overtune_runner.trial import Trial
+
+PARTS = ("train", "val", "test")
+STAGES = ("preprocess", "fit", "predict")
+LIBRARIES = ("overtune", "scikit-learn", "smac", "ConfigSpace", "numpy", "scipy", "numba")
+SCHEMA = pa.schema(
+    {
+        "iteration": pa.int32(),
+        **dict.fromkeys(("learner", "config", "origin", "status", "error"), pa.string()),
+        **{f"{part}_loss": pa.float64() for part in (*PARTS, "told")},
+        **{f"{part}_fold_losses": pa.list_(pa.float64()) for part in PARTS},
+        **{f"{part}_{metric}_loss": pa.float64() for part in ("val", "test") for metric in METRICS},
+        **{f"{stage}_seconds": pa.float32() for stage in ("propose", *STAGES)},
+    }
+)
+
+
+@dataclass(frozen=True)
+class Trace:
+    header: dict[str, Any]
+    trials: pa.Table
+
+
+def trace_key(run_id: str) -> str:
+    return f"traces/{run_id}.parquet"
+
+
+def predictions_key(run: Run) -> str | None:
+    kind = run.group.predictions
+    return None if kind == "none" else f"predictions/{kind}/{run.id}.parquet"
+
+
+def crash_key(run_id: str) -> str:
+    return f"crashes/{run_id}.txt"
+
+
+def read_trace(store: Store, run_id: str, columns: list[str] | None = None) -> Trace | None:
+    if (content := store.read(trace_key(run_id))) is None:
+        return None
+    trials, header = parquet.decode(content, f"{store}/{trace_key(run_id)}", columns)
+    return Trace(header, trials)
+
+
+def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
+    info, trials = job.sample.info, finished.trials
+    header = {
+        "run_id": run.id,
+        "settings": run.group.settings,
+        "repetition": run.repetition,
+        "run_seed": run.seed,
+        "task": info.task,
+        "metric": job.metric,
+        "data_hash": info.content_hash,
+        "n_train": len(job.folds[0].train),
+        "n_val": sum(len(fold.val) for fold in job.folds),
+        "n_test": len(job.sample.test),
+        "stop_reason": finished.stop_reason,
+        "limit_fired": any(t.outcome.failure and t.outcome.failure.status != "error" for t in trials),
+        "constant_loss": finished.constant_loss,
+        "cpu_seconds": finished.cpu_seconds,
+        "reused_iterations": finished.reused_iterations,
+        "versions": library_versions(),
+    }
+    # The trace goes last: a run that has one is complete.
+    if key := predictions_key(run):
+        store.write(key, parquet.encode(_predictions(job, trials), {"run_id": run.id, "classes": info.classes}))
+    store.write(trace_key(run.id), parquet.encode(pa.Table.from_pylist(list(map(_row, trials)), SCHEMA), header))
+
+
+def write_crash(store: Store, run: Run, traceback: str) -> None:
+    store.write(crash_key(run.id), traceback.encode())
+
+
+def _row(trial: Trial) -> dict[str, Any]:
+    outcome = trial.outcome
+    row = {
+        "iteration": trial.iteration,
+        "learner": trial.config["learner"],
+        "config": json.dumps(trial.config, separators=(",", ":")),
+        "origin": trial.origin,
+        "status": outcome.status,
+        "error": outcome.failure and ("On the test rows: " if outcome.val else "") + outcome.failure.message,
+        "told_loss": trial.told_loss,
+        "propose_seconds": trial.propose_seconds,
+        **{f"{stage}_seconds": seconds for stage, seconds in outcome.seconds.items()},
+    }
+    for part in PARTS:
+        if losses := getattr(outcome, part):
+            row |= {f"{part}_loss": losses.mean, f"{part}_fold_losses": losses.by_fold}
+            row |= {f"{part}_{name}_loss": loss for name, loss in losses.by_metric.items() if np.isfinite(loss)}
+    return row
+
+
+def _predictions(job: Job, trials: list[Trial]) -> pa.Table:
+    """One row per trial, after a row 0 that holds the true targets."""
+    kept = {t.iteration: t.outcome.predictions.ravel() for t in trials if t.outcome.predictions is not None}
+    truth = job.sample.pool.y[np.concatenate([fold.val for fold in job.folds])]
+    labels = job.sample.info.classes and job.predictions == "labels"
+    values = [truth.astype(np.int16 if labels else np.float32), *kept.values()]
+    return pa.table({"iteration": pa.array([0, *kept], pa.int32()), "values": values})
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{library: version(library) for library in LIBRARIES}}

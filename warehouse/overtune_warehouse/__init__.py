@@ -1,0 +1,1 @@
+"""The warehouse: tables and statistics derived from the traces."""
