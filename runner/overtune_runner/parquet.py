@@ -16,10 +16,10 @@ class CorruptFileError(OvertuneError):
     pass
 
 
-def encode(table: pa.Table, header: dict[str, Any]) -> bytes:
+def encode(table: pa.Table, header: dict[str, Any], level: int | None = None) -> bytes:
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
-        sink, table.schema, compression="zstd", write_page_checksum=True, write_statistics=False,
+        sink, table.schema, compression="zstd", compression_level=level, write_page_checksum=True, write_statistics=False,
         store_schema=False,
     ) as writer:
         writer.write_table(table)

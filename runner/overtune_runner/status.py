@@ -8,7 +8,7 @@ from typing import Literal
 from overtune_runner.parquet import CorruptFileError
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import crash_key, predictions_key, read_trace, trace_key
+from overtune_runner.trace import crash_key, predictions_key, read_crash, read_trace, trace_key
 
 READERS = 16
 # "failed": every trial failed, and would again. "crashed": the run broke off, and left no trace.
@@ -33,8 +33,8 @@ def run_statuses(store: Store, runs: list[Run]) -> list[RunStatus]:
 
     def status(run: Run) -> RunStatus:
         if not all(key in stored for key in (trace_key(run.id), predictions_key(run)) if key):
-            if crash_key(run.id) in stored and (crash := store.read(crash_key(run.id))):
-                return RunStatus(run, "crashed", crash.decode().strip().splitlines()[-1])
+            if crash_key(run.id) in stored:
+                return RunStatus(run, "crashed", read_crash(store, run.id))
             return RunStatus(run, "missing")
         try:
             trace = read_trace(store, run.id)

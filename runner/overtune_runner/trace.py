@@ -88,6 +88,11 @@ def write_crash(store: Store, run: Run, traceback: str) -> None:
     store.write(crash_key(run.id), traceback.encode())
 
 
+def read_crash(store: Store, run_id: str) -> str:
+    """The last line of the run's traceback."""
+    return (store.read(crash_key(run_id)) or b"").decode().strip().rpartition("\n")[2]
+
+
 def _row(trial: Trial) -> dict[str, Any]:
     outcome = trial.outcome
     row = {

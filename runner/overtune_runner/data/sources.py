@@ -29,7 +29,8 @@ def load_source(spec: DatasetSpec) -> Table:
 def _bundled(name: str) -> Table:
     from sklearn import datasets
 
-    bunch = getattr(datasets, f"load_{name}")()
+    # scikit-learn would otherwise hand over diabetes scaled, and scaling is the pipeline's choice.
+    bunch = getattr(datasets, f"load_{name}")(**({"scaled": False} if name == "diabetes" else {}))
     frame = pl.DataFrame(bunch.data, schema=list(map(str, bunch.feature_names)), orient="row")
     task = "classification" if "target_names" in bunch else "regression"
     return make_table(frame.with_columns(target=bunch.target), name, "target", task, [])

@@ -1,0 +1,3 @@
+from overtune.cli import main
+
+main()

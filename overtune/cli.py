@@ -1,0 +1,111 @@
+"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from overtune.options import DEFAULT_STORE, RepetitionsOption, StoreOption, StudyArgument, StudyNameOption
+from overtune_runner.errors import OvertuneError, UnavailableError
+
+# A scheduler retries on some exit codes and not on others. docs/commands.md lists them.
+EXIT_BAD_INPUT, EXIT_INCOMPLETE, EXIT_UNAVAILABLE = 2, 3, 75
+
+app = typer.Typer(
+    help="Measure how far hyperparameter tuning overfits its validation score.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+@app.command()
+def run(
+    study: StudyArgument,
+    store: StoreOption = DEFAULT_STORE,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Worker processes. [default: all usable cores]")] = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Run part I of N of a staged study: offline, no build.")
+    ] = None,
+    repetitions: RepetitionsOption = None,
+) -> None:
+    """Run what is missing, build, and print the findings."""
+    from overtune.commands.run import run_shard, run_study
+
+    complete = run_shard(study, store, repetitions, jobs, shard) if shard else run_study(study, store, repetitions, jobs)
+    raise typer.Exit(0 if complete else EXIT_INCOMPLETE)
+
+
+@app.command()
+def plan(
+    study: StudyArgument,
+    store: StoreOption = DEFAULT_STORE,
+    repetitions: RepetitionsOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the totals as JSON.")] = False,
+) -> None:
+    """Count runs, fits, shards, core-hours and store size."""
+    from overtune.commands.plan import show_plan
+
+    show_plan(study, store, repetitions, as_json)
+
+
+@app.command()
+def stage(study: StudyArgument, store: StoreOption = DEFAULT_STORE, repetitions: RepetitionsOption = None) -> None:
+    """Check the study, and put its datasets into the store."""
+    from overtune.commands.run import stage_only
+
+    stage_only(study, store, repetitions)
+
+
+@app.command()
+def status(
+    study: StudyArgument,
+    store: StoreOption = DEFAULT_STORE,
+    repetitions: RepetitionsOption = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit with code 3 unless every run is done.")] = False,
+) -> None:
+    """Show which runs are done, failed and missing."""
+    from overtune.commands.status import show_status
+
+    if not show_status(study, store, repetitions) and check:
+        raise typer.Exit(EXIT_INCOMPLETE)
+
+
+@app.command()
+def build(store: StoreOption = DEFAULT_STORE) -> None:
+    """Bring the store's warehouse.duckdb up to date."""
+    from overtune.commands.build import build_and_tell
+    from overtune_runner.store import Store
+
+    build_and_tell(Store(store))
+
+
+@app.command()
+def sql(
+    query: str,
+    store: StoreOption = DEFAULT_STORE,
+    output: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.table,
+) -> None:
+    """Query the warehouse."""
+    from overtune.commands.sql import print_query
+
+    print_query(query, store, output)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        app(prog_name="overtune")
+    except OvertuneError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(EXIT_UNAVAILABLE if isinstance(error, UnavailableError) else EXIT_BAD_INPUT)

@@ -1,0 +1,59 @@
+"""The findings that `overtune run` prints."""
+
+import shlex
+from typing import Any
+
+from overtune.commands.terminal import print_table, say
+from overtune.options import DEFAULT_STORE
+from overtune_runner.store import Store
+from overtune_warehouse.reading import Warehouse
+from overtune_warehouse.wording import as_score, count, decimals, is_score, metric_title, number, with_margin
+
+HEADERS = ["Optimizer", "Validation", "Test", "Overfitting (MOE)", "Runs", "Failed trials"]
+LEGEND = """\
+Validation  the score of each search's winner on the rows that were used to pick it
+Test        the winner's score on rows that the search never saw
+MOE         meta-overfitting error: how much worse the test score is, on average
+±           a 95% interval for the average. More repetitions narrow it"""
+
+
+def print_findings(store: Store, study: str) -> None:
+    summary = Warehouse(store).query("FROM summary WHERE study = $study", study=study)
+    several = summary.select("experiment", "resampling").n_unique() > 1
+    for (experiment, dataset, resampling), block in summary.group_by(
+        "experiment", "dataset", "resampling", maintain_order=True
+    ):
+        rows = block.sort(block["optimizer"] != "random", maintain_order=True).to_dicts()
+        metric = rows[0]["metric"]
+        places = decimals(metric, rows[0]["median_test_loss"])
+        where = f" ({experiment}, {resampling})" if several else ""
+        say(f"\n{dataset}{where}: {metric_title(metric)}, {'higher' if is_score(metric) else 'lower'} is better")
+        print_table(HEADERS, (_cells(row, places) for row in rows), right=range(1, 6))
+        say(_verdict(rows, places))
+    option = "" if store.location == DEFAULT_STORE else f" --store {shlex.quote(store.location)}"
+    say(f"\n{LEGEND}\n\nFor charts, run: overtune app{option}")
+
+
+def _cells(row: dict[str, Any], places: int) -> list[object]:
+    test = as_score(row["test_loss"], row["metric"])
+    high = None if test is None or row["test_loss_high"] is None else test + row["test_loss_high"] - row["test_loss"]
+    return [
+        row["optimizer"],
+        number(as_score(row["val_loss"], row["metric"]), places),
+        with_margin(test, high, places),
+        with_margin(row["selected_moe"], row["selected_moe_high"], places),
+        row["repetitions"],
+        f"{row['failed_trials']:,} of {row['trials']:,}",
+    ]
+
+
+def _verdict(rows: list[dict[str, Any]], places: int) -> str:
+    measured = [row for row in rows if row["selected_moe_low"] is not None]
+    if not measured:
+        return "It takes at least two runs with a result to tell overfitting from noise."
+    clear = [row for row in measured if row["selected_moe_low"] > 0]
+    if not clear:
+        runs = count(max(row["repetitions"] for row in measured), "run")
+        return f"With {runs} each, no optimizer's MOE is clearly above zero."
+    parts = [f"{number(row['selected_moe'], places)} with {row['optimizer']}" for row in clear]
+    return f"The validation score is clearly too optimistic: by {', '.join(parts)}."

@@ -1,0 +1,49 @@
+"""`overtune plan`."""
+
+import json
+from itertools import groupby
+
+from overtune.commands.studies import open_study
+from overtune.commands.terminal import print_table, say
+from overtune_runner.store import Store
+from overtune_runner.study.cost import run_cost
+from overtune_runner.study.plan import Run, distinct_runs
+from overtune_runner.study.shards import default_shard_count
+
+
+def show_plan(argument: str, location: str, repetitions: int | None, as_json: bool) -> None:
+    study = open_study(argument, Store(location), repetitions)
+    runs = distinct_runs(study)
+    total, shards = _totals(runs), default_shard_count(runs)
+    if as_json:
+        print(json.dumps({"study": study.name, **total, "shards": shards}))
+        return
+    rows = [(e.name, _totals([run for run in runs if run.group.experiment == e.name])) for e in study.experiments]
+    if len(rows) > 1:
+        print_table(
+            ["Experiment", "Runs", "Fits", "Core-hours"],
+            [(name, f"{t['runs']:,.0f}", f"{t['fits']:,.0f}", _rough(t["core_hours"])) for name, t in rows],
+            right=(1, 2, 3),
+        )
+        say()
+    fits = f"{total['fits'] / 1e6:.1f} million" if total["fits"] >= 1e6 else f"{total['fits']:,}"
+    size = total["store_bytes"]
+    say(f"{study.name}: {total['runs']:,} runs, {fits} fits, {shards:,} shards.")
+    say(
+        f"Estimated: {_rough(total['core_hours'])} core-hours, and "
+        f"{f'{_rough(size / 1e9)} GB' if size >= 1e9 else f'{_rough(size / 1e6)} MB'} of traces and predictions."
+    )
+
+
+def _totals(runs: list[Run]) -> dict[str, float]:
+    totals: dict[str, float] = {"runs": len(runs), "fits": 0, "core_hours": 0, "store_bytes": 0}
+    for group, members in groupby(runs, lambda run: run.group):
+        count, cost = len(list(members)), run_cost(group)
+        totals["fits"] += count * group.iterations * group.resampling.fits_per_trial
+        totals["core_hours"] += count * cost.cpu_seconds / 3600
+        totals["store_bytes"] += round(count * cost.stored_bytes)
+    return totals
+
+
+def _rough(number: float) -> str:
+    return f"{float(f'{number:.2g}'):,g}"

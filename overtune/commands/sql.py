@@ -1,0 +1,57 @@
+"""`overtune sql`."""
+
+
+import sys
+from collections.abc import Iterable
+
+import duckdb
+import polars as pl
+
+from overtune.commands.terminal import print_table, tell
+from overtune_runner.errors import OvertuneError
+from overtune_runner.store import Store
+from overtune_warehouse.reading import attach, warehouse_file
+from overtune_warehouse.spreadsheets import to_csv
+
+SHOWN_ROWS = 1000
+ROWS_PER_BATCH = 50_000
+
+
+def print_query(query: str, location: str, output: str) -> None:
+    with attach(warehouse_file(Store(location))) as db:
+        try:
+            if (result := db.sql(query)) is None:
+                return
+            if output == "table":
+                _print_table(result.limit(SHOWN_ROWS + 1).pl())
+                return
+            reader = result.to_arrow_reader(ROWS_PER_BATCH)
+            batches = (pl.DataFrame(batch) for batch in reader)
+            if output == "csv":
+                sys.stdout.write(to_csv(pl.DataFrame(reader.schema.empty_table())))
+                sys.stdout.writelines(to_csv(batch, header=False) for batch in batches)
+            else:
+                _print_json(batches)
+        except BrokenPipeError:
+            raise
+        except (duckdb.Error, OSError) as error:
+            raise OvertuneError(str(error)) from None
+
+
+def _print_json(batches: Iterable[pl.DataFrame]) -> None:
+    sys.stdout.write("[")
+    for position, batch in enumerate(filter(len, batches)):
+        numeric = batch.with_columns(pl.selectors.decimal().cast(pl.Float64))
+        sys.stdout.write("," * (position > 0) + numeric.write_json()[1:-1])
+    print("]")
+
+
+def _print_table(frame: pl.DataFrame) -> None:
+    rows = ([_cell(value) for value in row] for row in frame.head(SHOWN_ROWS).rows())
+    print_table(frame.columns, rows, right=[i for i, dtype in enumerate(frame.dtypes) if dtype.is_numeric()])
+    if len(frame) > SHOWN_ROWS:
+        tell(f"These are the first {SHOWN_ROWS:,} rows. --format csv gives them all.")
+
+
+def _cell(value: object) -> object:
+    return "NULL" if value is None else f"{value:.6g}" if isinstance(value, float) else value

@@ -1,0 +1,22 @@
+"""Arguments that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+DEFAULT_STORE = "results"
+
+StudyArgument = Annotated[
+    str,
+    typer.Argument(metavar="STUDY", help="A study file, or stored:NAME for a study staged in the store."),
+]
+StoreOption = Annotated[
+    str,
+    typer.Option("--store", envvar="OVERTUNE_STORE", metavar="DIR|s3://...", help="Where results are kept."),
+]
+StudyNameOption = Annotated[
+    str | None, typer.Option("--study", metavar="NAME", help="The study's name, if the store holds several.")
+]
+RepetitionsOption = Annotated[
+    int | None, typer.Option(min=0, help="At most this many repetitions in each experiment. 0 means all.")
+]

@@ -1,0 +1,133 @@
+"""Builds the warehouse: extends a copy of the last one, then swaps it in."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from overtune_runner.errors import OvertuneError, UnavailableError
+from overtune_runner.store import Store
+from overtune_runner.study.manifest import read_manifests
+from overtune_runner.trace import crash_key, read_crash
+from overtune_warehouse import models
+from overtune_warehouse.derive import derive_tables
+from overtune_warehouse.ingest import make_batch
+from overtune_warehouse.reading import WAREHOUSE_KEY
+from overtune_warehouse.sources import Traces
+
+MEMORY_LIMIT = "2GB"
+MAX_ATTEMPTS = 5
+ABANDONED_SECONDS = 86_400
+
+
+@dataclass(frozen=True)
+class BuildReport:
+    runs: int
+    added_runs: int
+    warnings: list[str]
+
+
+def build_warehouse(store: Store) -> BuildReport:
+    for _ in range(MAX_ATTEMPTS):
+        # Read before anything else. If another build lands meanwhile, ours may be the older, and starts over.
+        version = store.version(WAREHOUSE_KEY)
+        manifests = read_manifests(store)
+        if not manifests:
+            raise OvertuneError(f"{store} holds no study. `overtune run STUDY` puts one there.")
+        with _workspace(store) as folder:
+            file = folder / WAREHOUSE_KEY
+            if version:
+                store.download(WAREHOUSE_KEY, file)
+            try:
+                with _open_for_update(file) as db:
+                    report = _update(db, store, pa.concat_tables(manifest.runs for manifest in manifests))
+            except duckdb.IOException as error:
+                raise UnavailableError(f"Cannot build the warehouse: {error}") from None
+            if store.replace(WAREHOUSE_KEY, file, version):
+                return report
+    raise UnavailableError(f"Other builds keep replacing {store}/{WAREHOUSE_KEY}. Try again when they are done.")
+
+
+@contextmanager
+def _workspace(store: Store) -> Iterator[Path]:
+    """Inside a local store, so that the swap is a rename."""
+    try:
+        for left_behind in store.folder.glob(".build-*") if store.folder else ():
+            if time.time() - left_behind.stat().st_mtime > ABANDONED_SECONDS:
+                shutil.rmtree(left_behind, ignore_errors=True)
+        with tempfile.TemporaryDirectory(prefix=".build-", dir=store.folder) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise UnavailableError(f"Cannot build the warehouse in {store}: {error.strerror}.") from None
+
+
+def _open_for_update(file: Path) -> duckdb.DuckDBPyConnection:
+    """The file as it is if this release built it, and otherwise an empty one."""
+    try:
+        with duckdb.connect(file) as db:
+            current = db.execute("SELECT fingerprint FROM internal.build").fetchone() == (models.fingerprint(),)
+    except duckdb.Error:
+        current = False
+    if not current:
+        file.unlink(missing_ok=True)
+    db = duckdb.connect(file, config={"memory_limit": MEMORY_LIMIT})
+    db.execute("SET enable_progress_bar = false")
+    if not current:
+        empty = make_batch([])
+        db.execute("CREATE SCHEMA internal")
+        db.from_arrow(empty.trials.to_arrow()).create("trials")
+        db.from_arrow(empty.runs.to_arrow()).create("internal.measured")
+    return db
+
+
+def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> BuildReport:
+    traces = Traces(store)
+    run_ids = list(dict.fromkeys(planned["run_id"].to_pylist()))
+    stored = {run_id: version for run_id in run_ids if (version := traces.version(run_id))}
+    loaded = dict(db.sql("SELECT run_id, trace_version FROM internal.measured").fetchall())
+    if stale := [run_id for run_id, version in loaded.items() if stored.get(run_id) != version]:
+        db.register("stale", pa.table({"run_id": stale}))
+        db.execute("DELETE FROM trials WHERE run_id IN (FROM stale)")
+        db.execute("DELETE FROM internal.measured WHERE run_id IN (FROM stale)")
+    new = [run_id for run_id, version in stored.items() if loaded.get(run_id) != version]
+    for batch in map(make_batch, traces.batches(new)):
+        db.from_arrow(batch.trials.to_arrow()).insert_into("trials")
+        db.from_arrow(batch.runs.to_arrow()).insert_into("internal.measured")
+    problems = _crashes(store, [run_id for run_id in run_ids if run_id not in stored]) | traces.damaged
+    db.register("planned_rows", planned)
+    db.register("problem_rows", pa.table([list(problems), list(problems.values())], schema=_PROBLEMS))
+    db.execute("CREATE OR REPLACE TABLE internal.planned AS FROM planned_rows")
+    db.execute("CREATE OR REPLACE TABLE internal.problems AS FROM problem_rows")
+    _check_one_dataset_per_key(db)
+    derive_tables(db)
+    db.execute("CREATE OR REPLACE TABLE internal.build AS SELECT ? AS fingerprint", [models.fingerprint()])
+    warnings = [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)
+    return BuildReport(len(stored) - len(traces.damaged), len(new) - len(traces.damaged), warnings)
+
+
+_PROBLEMS = pa.schema({"run_id": pa.string(), "problem": pa.string()})
+
+
+def _crashes(store: Store, run_ids: list[str]) -> dict[str, str]:
+    logs = store.versions("crashes")
+    return {run_id: read_crash(store, run_id) for run_id in run_ids if crash_key(run_id) in logs}
+
+
+def _check_one_dataset_per_key(db: duckdb.DuckDBPyConnection) -> None:
+    clash = db.execute(
+        """SELECT any_value(dataset) FROM internal.planned JOIN internal.measured USING (run_id)
+           GROUP BY dataset_key HAVING count(DISTINCT data_hash) > 1"""
+    ).fetchone()
+    if clash:
+        raise OvertuneError(f"The runs on {clash[0]} used different data, and cannot be averaged. Use a new store.")
+
+
+def _mixed_versions(db: duckdb.DuckDBPyConnection) -> list[str]:
+    mixed = db.sql("SELECT study, count(DISTINCT versions) AS n FROM runs GROUP BY study HAVING n > 1").fetchall()
+    return [f"The runs of {study} come from {n} sets of library versions. See `runs.versions`." for study, n in mixed]

@@ -1,0 +1,156 @@
+# Descriptions of the warehouse's columns. `table.column` overrides `column`.
+# A model describes itself in its first comment, so only the other tables are here.
+tables:
+  trials: One row per trial of a stored run, with the state of its run after it.
+  published: >-
+    The results in S. Schröder, "Overfitting in Combined Algorithm Selection and Hyperparameter
+    Optimization", MSc thesis, Leiden University, 2024.
+
+columns:
+  # Keys
+  run_id: A hash of all that decides the run's result.
+  group_id: Joins a group's rows across tables. It changes when the group gains a run.
+  study: The study's name.
+  experiment: The experiment's name, or `main` in a study without experiments.
+  dataset: The dataset's name.
+  openml_id: The dataset's OpenML id, if it has one.
+  task: "`binary`, `multiclass` or `regression`."
+  optimizer: The optimizer's label.
+  resampling: The resampling's label.
+  metric: The metric behind every loss in the row. A score s is stored as the loss 1 - s.
+  repetition: Counts from 1. The optimizers of one repetition share a split.
+  iteration: The trial's number in its run, from 1.
+  scope: A task type, or `all`.
+
+  # Settings
+  n_rows: Rows in the dataset.
+  n_features: Columns in the dataset, without the target.
+  n_classes: Classes in the dataset. Null for regression.
+  n_train: Rows that a model is fitted on. Under cross-validation, those of the first fold.
+  n_val: Validation rows. Under cross-validation, all pooled rows.
+  n_test: Test rows.
+  iterations: The budget of trials per run.
+  optimizer_name: The optimizer's kind, whatever its label.
+  noise_rate: Thresholdout's noise rate. Null without thresholdout.
+  noise_scale: "`target` if thresholdout's noise follows a regression target's unit, else `none`."
+  resampling_name: "`holdout` or `cv`."
+  folds: Folds per trial, which is 1 for holdout.
+  reserve: Rows set aside for training and validation, if the study fixes that number.
+  default_sizes: Whether the split has the default sizes.
+  settings: The run's settings as JSON, without those left at their defaults.
+  run_seed: The seed from which the run's split, search and learners derive theirs.
+  data_hash: The content hash of the dataset.
+  versions: The versions of Python and the libraries, as JSON.
+
+  # Trials
+  learner: The learner that the configuration chose.
+  config: The configuration, as JSON. An export keeps it for incumbents only.
+  origin: "How it was proposed: `initial` design, `model`, or `random`."
+  status: "`ok`, `error`, `timeout` or `memory`. All but `ok` have null losses."
+  error: Why the trial failed or, with status `ok`, why its test loss is null.
+  train_loss: Loss on the training rows.
+  told_loss: What the optimizer was told.
+  trials.val_loss: Loss on the validation rows. Under cross-validation, the mean over folds.
+  trials.test_loss: Loss on the test rows, which no optimizer sees.
+  moe: "Meta-overfitting error: test loss minus validation loss."
+  diverged: Whether a regression trial's loss is over 10 times the constant predictor's.
+  propose_seconds: CPU seconds in the optimizer.
+  preprocess_seconds: CPU seconds in preprocessing. Cached work is booked to the trial that did it.
+  fit_seconds: CPU seconds in the learner's fit.
+  predict_seconds: CPU seconds in predicting and scoring.
+  incumbent: The iteration with the lowest validation loss so far. Ties go to the earliest.
+  incumbent_val_loss: The incumbent's validation loss.
+  incumbent_test_loss: The incumbent's test loss.
+  best_test_loss: The lowest test loss of any trial so far.
+  best_incumbent_test_loss: The lowest test loss of any incumbent so far.
+
+  # Measures. In a table of groups, each is a mean over repetitions.
+  val_loss: The incumbent's validation loss.
+  moe_histogram.val_loss: Mean validation loss of the trials in the bin.
+  test_loss: The incumbent's test loss.
+  selected_test_loss: The incumbent's test loss.
+  selected_moe: The incumbent's test loss minus its validation loss.
+  regret: The incumbent's test loss minus the lowest of any trial so far.
+  overtuning: The incumbent's test loss minus the lowest of any incumbent so far.
+  relative_overtuning: >-
+    Overtuning as a share of the most that an incumbent gained over the first scored one. Null if none gained.
+  median_relative_overtuning: Median of the runs' relative overtuning.
+  overtuned_share: Share of runs whose overtuning is above zero.
+  median_val_loss: Median over repetitions of the incumbent's validation loss.
+  median_test_loss: Median over repetitions of the incumbent's test loss.
+  median_best_test_loss: Median over repetitions of the lowest test loss so far.
+  median_selected_moe: Median over repetitions of the incumbent's MOE.
+  avg_moe: Mean MOE of the trials, incumbents or not. Diverged trials swamp it.
+  median_moe: Median MOE of the trials.
+  trimmed_moe: Mean MOE of the trials without the lowest and highest tenth.
+  constant_loss: Validation loss of always predicting the commonest class, or the target's centre.
+  moe_from: The bin's lower edge.
+  moe_to: The bin's upper edge.
+
+  # Counts
+  repetitions: Runs behind the means.
+  pairs: Repetitions in which both sides have a result.
+  datasets: Datasets behind the figure.
+  optimizers: Optimizers compared.
+  trials: Number of trials.
+  scored_trials: Trials with both a validation and a test loss.
+  failed_trials: Trials whose status is not `ok`.
+  diverged_trials: Regression trials with a loss over 10 times the constant predictor's.
+  planned_runs: Runs that the study asks for.
+  done_runs: Runs with an incumbent.
+  failed_runs: Runs in which every trial failed. They stay out of all means.
+  missing_runs: Runs without a sound trace.
+  missing_repetitions: The repetitions without a sound trace.
+  problem: Why runs are missing, where a crash or a damaged file is known.
+  limit_fired: Whether a time or memory limit ended a trial, so that a rerun may differ.
+  limited_runs: Runs in which a limit fired.
+  mixed_versions: Whether the runs come from different library versions.
+  stop_reason: "`budget`, or `space exhausted`."
+  cpu_seconds: CPU seconds, counting a reused trial at what it first cost.
+
+  # Trend
+  runs.spearman: Spearman's correlation of iteration and MOE within the run.
+  spearman: Mean of the runs' Spearman correlations of iteration and MOE.
+  trend_p: One-sided t-test, across repetitions, that `spearman` is above zero.
+  adaptive_p: "`trend_p`, Holm-corrected over the experiment's datasets."
+  adaptive: "The verdict that MOE rises as the search goes on: `adaptive_p` < 0.05. Null if untestable."
+  pooled_spearman: Spearman's correlation of iteration and MOE over all of the group's trials together.
+  pooled_p: Two-sided p of `pooled_spearman`. It treats trials as independent, which they are not.
+
+  # Comparisons
+  baseline: The optimizer compared against.
+  baseline_group_id: The baseline's group.
+  baseline_moe: The baseline's selected MOE.
+  test_loss_diff: Mean paired difference in final test loss.
+  test_loss_diff_p: Two-sided paired t-test of `test_loss_diff`, uncorrected.
+  moe_diff: Mean paired difference in final selected MOE.
+  moe_diff_p: Two-sided paired t-test of `moe_diff`, uncorrected.
+  chance_part: Random search's selected MOE on the same splits.
+  adaptive_part: Selected MOE minus the chance part.
+  adaptive_share: The adaptive part over the selected MOE. Null unless that is above zero.
+  holdout_group_id: The holdout group.
+  holdout_test_loss: Final test loss under holdout.
+  cv_test_loss: Final test loss under cross-validation.
+  holdout_moe: Final selected MOE under holdout.
+  cv_moe: Final selected MOE under cross-validation.
+  moe_reduction: The share of holdout's selected MOE that cross-validation removes.
+  shapiro_p: Shapiro-Wilk test that this optimizer's selected MOEs are normal.
+  levene_p: Levene's test, about the median, that all the optimizers' variances are equal.
+  anova_f: One-way ANOVA's F over all the optimizers.
+  anova_p: Its p-value.
+  mean_rank: Mean rank over datasets.
+  friedman_statistic: Friedman's chi-squared, corrected for ties.
+  friedman_p: Its p-value.
+  critical_difference: Mean ranks that differ by more than this differ at the 5% level (Nemenyi).
+  factor: "`classes`, or `attainable_score`, the best optimizer's mean test score."
+  measure: What is compared or correlated.
+  correlation: Spearman's correlation of factor and measure over datasets.
+  correlation_p: Its two-sided p-value.
+
+  # Publication
+  score: "The final test score: accuracy, or MAE for regression."
+  ours: Our value.
+  published: The publication's value.
+  difference_se: Standard error of the difference, from both samples and the publication's rounding.
+  z: Ours minus published, in standard errors.
+  caveat: Why the published figure cannot be a target, if it cannot.

@@ -1,0 +1,12 @@
+-- One row per stored run, with its final incumbent. A run that several studies or experiments
+-- share has a row for each.
+SELECT
+    run_id, group_id, study, experiment, dataset, g.openml_id, g.task, optimizer, resampling, g.metric, repetition,
+    m.n_train, m.n_val, m.n_test,
+    trials, failed_trials, diverged_trials, stop_reason, limit_fired,
+    incumbent, val_loss, test_loss, selected_moe, regret, overtuning, relative_overtuning, spearman,
+    constant_loss, cpu_seconds, run_seed, data_hash, versions, settings
+FROM internal.planned
+JOIN internal.measured m USING (run_id)
+JOIN groups g USING (study, experiment, dataset, optimizer, resampling)
+ORDER BY study, experiment, dataset, resampling, optimizer, repetition

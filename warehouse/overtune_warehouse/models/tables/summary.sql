@@ -1,0 +1,46 @@
+-- One row per group with a stored run: its final incumbents, and the verdict on adaptive overfitting.
+WITH finals AS (
+    SELECT
+        group_id,
+        count(test_loss) AS repetitions,
+        sum(trials)::BIGINT AS trials,
+        sum(failed_trials)::BIGINT AS failed_trials,
+        sum(diverged_trials)::BIGINT AS diverged_trials,
+        avg(val_loss) FILTER (test_loss IS NOT NULL) AS val_loss,
+        avg(test_loss) AS test_loss,
+        standard_error(test_loss) AS test_loss_se,
+        median(test_loss) AS median_test_loss,
+        avg(selected_moe) AS selected_moe,
+        standard_error(selected_moe) AS selected_moe_se,
+        median(selected_moe) AS median_selected_moe,
+        avg(regret) AS regret,
+        standard_error(regret) AS regret_se,
+        avg(overtuning) AS overtuning,
+        standard_error(overtuning) AS overtuning_se,
+        median(relative_overtuning) AS median_relative_overtuning,
+        avg((overtuning > 0)::INTEGER) AS overtuned_share,
+        avg(constant_loss) AS constant_loss
+    FROM runs
+    GROUP BY group_id
+)
+SELECT
+    group_id, study, experiment, dataset, openml_id, task, optimizer, resampling, metric,
+    repetitions, failed_runs, missing_runs, trials, failed_trials, diverged_trials,
+    val_loss,
+    test_loss, test_loss_se,
+    test_loss - margin(test_loss_se, repetitions) AS test_loss_low,
+    test_loss + margin(test_loss_se, repetitions) AS test_loss_high,
+    median_test_loss,
+    selected_moe, selected_moe_se,
+    selected_moe - margin(selected_moe_se, repetitions) AS selected_moe_low,
+    selected_moe + margin(selected_moe_se, repetitions) AS selected_moe_high,
+    median_selected_moe,
+    regret, regret_se, overtuning, overtuning_se, median_relative_overtuning, overtuned_share,
+    avg_moe, median_moe, trimmed_moe, constant_loss,
+    spearman, spearman_low, spearman_high, trend_p, adaptive_p, adaptive, pooled_spearman, pooled_p
+FROM finals
+JOIN groups USING (group_id)
+JOIN (SELECT group_id, failed_runs, missing_runs FROM coverage) USING (group_id)
+LEFT JOIN trial_moe USING (group_id)
+LEFT JOIN internal.trends USING (group_id)
+ORDER BY study, experiment, dataset, resampling, optimizer

@@ -1,0 +1,78 @@
+"""Opens a store's warehouse for reading."""
+
+import os
+import tempfile
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import duckdb
+import polars as pl
+from platformdirs import user_cache_path
+
+from overtune_runner.errors import OvertuneError
+from overtune_runner.naming import digest
+from overtune_runner.store import Store
+from overtune_warehouse import models
+
+WAREHOUSE_KEY = "warehouse.duckdb"
+SCHEMA_QUERY = """
+    SELECT table_name AS "table", t.comment AS table_comment, column_name AS "column", data_type AS type, c.comment
+    FROM duckdb_columns() c
+    JOIN (SELECT table_oid, comment FROM duckdb_tables() UNION ALL SELECT view_oid, comment FROM duckdb_views()) t
+        USING (table_oid)
+    WHERE database_name = 'warehouse' AND schema_name = 'main'
+    ORDER BY table_name, column_index
+"""
+_downloading = Lock()
+
+
+class NoWarehouseError(OvertuneError):
+    pass
+
+
+def warehouse_file(store: Store) -> Path:
+    """The current warehouse on this machine. That of a bucket is downloaded once per build."""
+    with _downloading:
+        if (version := store.version(WAREHOUSE_KEY)) is None:
+            raise NoWarehouseError(f"{store} has no warehouse yet. `overtune run STUDY` or `overtune build` makes it.")
+        if store.folder:
+            return store.folder / WAREHOUSE_KEY
+        folder = user_cache_path("overtune") / digest(os.environ.get("AWS_ENDPOINT_URL"), store.location)
+        file = folder / f"{digest(version)}.duckdb"
+        if not file.exists():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder) as partial:
+                store.download(WAREHOUSE_KEY, Path(partial, "download"))
+                for outdated in folder.glob("*.duckdb"):
+                    outdated.unlink(missing_ok=True)
+                Path(partial, "download").replace(file)
+        return file
+
+
+def attach(file: Path, **config: Any) -> duckdb.DuckDBPyConnection:
+    """From a fresh in-memory connection, because duckdb.connect(file) would keep serving a replaced file."""
+    db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
+    try:
+        db.execute(f"ATTACH {duckdb.ConstantExpression(str(file))} AS warehouse (READ_ONLY)")
+        db.execute("USE warehouse; SET enable_progress_bar = false")
+    except duckdb.Error:
+        raise NoWarehouseError(f"{file} is damaged. `overtune build` writes it again.") from None
+    return db
+
+
+class Warehouse:
+    """One build, which stays readable after a newer one has replaced it. Threads may share it."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.file = store, warehouse_file(store)
+        self._db = attach(self.file)
+
+    @property
+    def is_current(self) -> bool:
+        """Whether this release built it."""
+        return bool(self.query("FROM internal.build").item() == models.fingerprint())
+
+    def query(self, sql: str, **parameters: object) -> pl.DataFrame:
+        with self._db.cursor() as cursor:
+            return cursor.execute("USE warehouse").sql(sql, params=parameters).pl()

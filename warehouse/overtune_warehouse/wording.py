@@ -1,0 +1,44 @@
+"""Losses and uncertainties as people quote them."""
+
+import math
+
+from overtune_runner.metrics import METRICS
+
+GAP = "n/a"
+
+
+def is_score(metric: str) -> bool:
+    """Whether people quote 1 - loss, and higher is better."""
+    return METRICS[metric].unit_power == 0
+
+
+def as_score(loss: float | None, metric: str) -> float | None:
+    return 1 - loss if loss is not None and is_score(metric) else loss
+
+
+def metric_title(metric: str) -> str:
+    return METRICS[metric].title
+
+
+def decimals(metric: str, typical_loss: float | None) -> int:
+    """Three for a score, and four significant digits of the loss otherwise."""
+    if is_score(metric) or not typical_loss:
+        return 3
+    return min(max(3 - math.floor(math.log10(abs(typical_loss))), 0), 12)
+
+
+def number(value: float | None, places: int = 3, sign: str = "") -> str:
+    if value is None:
+        return GAP
+    return f"{value:{sign}.2e}" if abs(value) >= 1e12 else f"{value:{sign}z,.{places}f}"
+
+
+def with_margin(value: float | None, high: float | None, places: int = 3, sign: str = "") -> str:
+    """`high` is the upper end of a symmetric interval, which one repetition does not give."""
+    if value is None or high is None:
+        return number(value, places, sign)
+    return f"{number(value, places, sign)} ± {number(high - value, places)}"
+
+
+def count(n: int, noun: str) -> str:
+    return f"{n:,} {noun}{'s' * (n != 1)}"
