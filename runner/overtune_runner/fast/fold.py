@@ -14,6 +14,7 @@ from overtune_runner.fast.encoding import Encoding
 from overtune_runner.fast.lookup import CodedRows, Lookup
 from overtune_runner.fast.predictors import Predictor, predictor_for
 from overtune_runner.fast.scaling import Scaling, fit_scaling
+from overtune_runner.fast.shortcuts import remembered_information
 from overtune_runner.resampling import Fold
 from overtune_runner.space.pipeline import Blueprint
 from overtune_runner.stopwatch import Stopwatch
@@ -88,7 +89,8 @@ class FastFold:
         y = self.train.rows.y
         if hasattr(selector, "score_func"):
             key = ("scores", self._encoding.key(blueprint), blueprint.parameters("selector")["score"])
-            scores = self._cache.get(key, partial(selector.score_func, X, y))
+            with remembered_information(self._cache):
+                scores = self._cache.get(key, partial(selector.score_func, X, y))
             selector.score_func = lambda X, y: scores
         selected: Array = selector.fit(X, y).get_support(indices=True)
         if not len(selected):

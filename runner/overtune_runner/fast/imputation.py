@@ -1,6 +1,7 @@
 """Numeric imputation, done once per distinct imputer and only for the rows that need it."""
 
 from collections.abc import Hashable
+from copy import copy
 
 import numpy as np
 
@@ -8,45 +9,52 @@ from overtune_runner.aliases import Array, Estimator
 from overtune_runner.fast.cache import Cache
 from overtune_runner.fast.lookup import CodedRows
 from overtune_runner.space.pipeline import Blueprint
+from overtune_runner.space.preprocessors import MAX_IMPUTATION_ROUNDS
 
 
 class Imputation:
     def __init__(self, train: CodedRows, columns: Array, cache: Cache) -> None:
-        self._train, self._columns, self._cache = train, columns, cache
+        self._columns, self._cache = columns, cache
         self._numbers = np.asfortranarray(train.rows.numbers[:, columns])
         self.alters_training_rows = bool(np.isnan(self._numbers).any())
-        # For each order, the round at which iterative imputation was seen to converge.
-        self._converged: dict[str, int] = {}
+        self._train = train
 
     def key(self, blueprint: Blueprint) -> Hashable:
         """Equal for imputers that give equal results."""
         parameters = blueprint.parameters("imputer")
-        if rounds := self._converged.get(parameters.get("imputation_order", "")):
-            parameters["max_iter"] = min(parameters["max_iter"], rounds)
-        return (blueprint.config["imputer"], *parameters.items())
+        if "max_iter" in parameters:
+            parameters["max_iter"] = min(parameters["max_iter"], self._all_rounds(blueprint).n_iter_)
+        return (id(self), blueprint.config["imputer"], *parameters.items())
 
     def columns(self, blueprint: Blueprint, part: CodedRows) -> list[Array]:
         """Each kept column's values: the distinct ones, then one for each missing cell."""
         if not len(part.incomplete) or not len(self._columns):
             return [part.distinct[column] for column in self._columns]
-        key = ("imputed", id(self), id(part), self.key(blueprint))
-        fills = self._cache.get(key, lambda: self._fills(blueprint, part))
+        fills = self._cache.get(("fills", id(part), self.key(blueprint)), lambda: self._fills(blueprint, part))
         return [
             np.concatenate([part.distinct[column], fill]) if len(fill) else part.distinct[column]
             for column, fill in zip(self._columns, fills, strict=True)
         ]
 
     def _fills(self, blueprint: Blueprint, part: CodedRows) -> list[Array]:
-        imputer, filled = self._cache.get(("imputer", id(self), self.key(blueprint)), lambda: self._fit(blueprint))
-        numbers = self._numbers
-        if part is not self._train:
-            numbers = np.asfortranarray(part.rows.numbers[np.ix_(part.incomplete, self._columns)])
-            filled = imputer.transform(numbers)
+        # The training rows go in whole, as in the plain pipeline: a product's rounding depends on its shape.
+        rows = np.arange(len(part.rows)) if part is self._train else part.incomplete
+        numbers = np.asfortranarray(part.rows.numbers[np.ix_(rows, self._columns)])
+        filled = self._fitted(blueprint).transform(numbers)
         return [after[np.isnan(before)] for before, after in zip(numbers.T, filled.T, strict=True)]
 
-    def _fit(self, blueprint: Blueprint) -> tuple[Estimator, Array]:
+    def _fitted(self, blueprint: Blueprint) -> Estimator:
+        rounds = blueprint.parameters("imputer").get("max_iter")
+        if rounds is None:
+            return blueprint.build("imputer").fit(self._numbers)
+        imputer = copy(self._all_rounds(blueprint))
+        if rounds < imputer.n_iter_:
+            steps = len(imputer.imputation_sequence_) // imputer.n_iter_ * rounds
+            imputer.imputation_sequence_, imputer.n_iter_ = imputer.imputation_sequence_[:steps], rounds
+        return imputer
+
+    def _all_rounds(self, blueprint: Blueprint) -> Estimator:
+        """An iterative imputer with fewer rounds is the start of this one."""
         imputer = blueprint.build("imputer")
-        filled = imputer.fit_transform(self._numbers)
-        if getattr(imputer, "n_iter_", np.inf) < getattr(imputer, "max_iter", 0):
-            self._converged[imputer.imputation_order] = max(1, imputer.n_iter_)
-        return imputer, filled
+        imputer.max_iter = MAX_IMPUTATION_ROUNDS
+        return self._cache.get(("rounds", id(self), imputer.imputation_order), lambda: imputer.fit(self._numbers))

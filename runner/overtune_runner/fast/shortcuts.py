@@ -4,8 +4,9 @@ An ensemble checks the same clean matrix and inspects the same signatures again 
 which takes longer than growing a small one. scikit-learn has no setting for that.
 """
 
+import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -15,6 +16,7 @@ from numpy.random.bit_generator import ISeedSequence
 from sklearn import base
 from sklearn._loss import loss
 from sklearn.ensemble import _bagging, _base, _forest, _gb
+from sklearn.feature_selection import _mutual_info
 from sklearn.neural_network import _base as activations
 from sklearn.neural_network import _multilayer_perceptron as perceptron
 from sklearn.tree import _classes as tree
@@ -22,6 +24,7 @@ from sklearn.utils import validation
 
 from overtune_runner.aliases import Array, Estimator
 from overtune_runner.fast import network_steps
+from overtune_runner.fast.cache import Cache
 
 _ZEROS = [0] * 624
 
@@ -91,12 +94,28 @@ STAND_INS: list[tuple[object, str, object]] = [
 @contextmanager
 def shortcuts() -> Iterator[None]:
     """For finite float matrices and legal parameters. It affects the whole process while it lasts."""
-    originals = [(owner, name, vars(owner)[name]) for owner, name, _ in STAND_INS]
+    with _swapped(STAND_INS), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        yield
+
+
+def remembered_information(cache: Cache) -> AbstractContextManager[None]:
+    """Scores each column's mutual information once. Most columns are the same under every imputer."""
+    compute = _mutual_info._compute_mi
+
+    def remembered(x: Array, y: Array, *settings: object) -> Any:
+        key = ("information", hashlib.sha256(x.tobytes() + y.tobytes()).digest(), *settings)
+        return cache.get(key, lambda: compute(x, y, *settings))
+
+    return _swapped([(_mutual_info, "_compute_mi", remembered)])
+
+
+@contextmanager
+def _swapped(stand_ins: list[tuple[object, str, object]]) -> Iterator[None]:
+    originals = [(owner, name, vars(owner)[name]) for owner, name, _ in stand_ins]
     try:
-        for entry in STAND_INS:
+        for entry in stand_ins:
             setattr(*entry)
-        with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-            yield
+        yield
     finally:
         for entry in originals:
             setattr(*entry)
