@@ -11,18 +11,26 @@ from time import process_time
 import numpy as np
 
 from benchmarks.harness import plain_processes
+from overtune_runner.aliases import Config
 from overtune_runner.data.sources import load_source
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.feedback import PlainFeedback
 from overtune_runner.loop import TrialBudget, search
-from overtune_runner.aliases import Config
 from overtune_runner.optimizers.base import Problem, optimizer_class
 from overtune_runner.resampling import make_split
 from overtune_runner.space.search_space import build_space
 from overtune_runner.study.spec import DatasetSpec, ResamplingSpec
 from overtune_runner.trial import Outcome
 
-CHEAP_LEARNERS = ("DecisionTree", "ExtraTree", "KNeighbors", "SGD", "Ridge", "GaussianNB", "PassiveAggressive")
+CHEAP_LEARNERS = (
+    "DecisionTree",
+    "ExtraTree",
+    "KNeighbors",
+    "SGD",
+    "Ridge",
+    "GaussianNB",
+    "PassiveAggressive",
+)
 MEASURES = ("validation loss", "test loss", "selected MOE")
 
 

@@ -13,7 +13,7 @@ from benchmarks.baseline import Baseline, measure_baseline
 from benchmarks.harness import overtune, plain_processes, write_study
 from overtune_runner.space.search_space import STEPS
 from overtune_runner.store import Store
-from overtune_runner.study.manifest import read_manifest
+from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.trace import STAGES, read_trace
 
@@ -41,12 +41,16 @@ def measure(case: str, options: argparse.Namespace, pool: Executor) -> Result:
     openml_id, _, resampling = case.partition(":")
     with tempfile.TemporaryDirectory() as folder:
         study = write_study(
-            Path(folder), datasets=[int(openml_id)], resampling=resampling or "holdout", repetitions=1,
-            iterations=options.iterations, seed=options.seed,
+            Path(folder),
+            datasets=[int(openml_id)],
+            resampling=resampling or "holdout",
+            repetitions=1,
+            iterations=options.iterations,
+            seed=options.seed,
         )
         store = Store(Path(folder, "store"))
         ours = overtune("run", study, "--store", store, "--jobs", 1).cpu_seconds
-        manifest = read_manifest(store, "benchmark")
+        manifest = read_manifests(store)[0]
         runs, stages = distinct_runs(manifest.study), dict.fromkeys(("propose", *STAGES), 0.0)
         for run in runs:
             trace = read_trace(store, run.id)

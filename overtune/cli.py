@@ -8,11 +8,18 @@ from typing import Annotated
 
 import typer
 
-from overtune.options import DEFAULT_STORE, RepetitionsOption, StoreOption, StudyArgument, StudyNameOption
+from overtune.cluster import cli as cluster
+from overtune.options import (
+    DEFAULT_STORE,
+    EXIT_BAD_INPUT,
+    EXIT_INCOMPLETE,
+    EXIT_UNAVAILABLE,
+    RepetitionsOption,
+    StoreOption,
+    StudyArgument,
+    StudyNameOption,
+)
 from overtune_runner.errors import OvertuneError, UnavailableError
-
-# A scheduler retries on some exit codes and not on others. docs/commands.md lists them.
-EXIT_BAD_INPUT, EXIT_INCOMPLETE, EXIT_UNAVAILABLE = 2, 3, 75
 
 app = typer.Typer(
     help="Measure how far hyperparameter tuning overfits its validation score.",
@@ -42,7 +49,9 @@ def run(
     """Run what is missing, build, and print the findings."""
     from overtune.commands.run import run_shard, run_study
 
-    complete = run_shard(study, store, repetitions, jobs, shard) if shard else run_study(study, store, repetitions, jobs)
+    complete = (
+        run_shard(study, store, repetitions, jobs, shard) if shard else run_study(study, store, repetitions, jobs)
+    )
     raise typer.Exit(0 if complete else EXIT_INCOMPLETE)
 
 
@@ -100,6 +109,47 @@ def sql(
     from overtune.commands.sql import print_query
 
     print_query(query, store, output)
+
+
+@app.command("app")
+def serve_app(
+    store: StoreOption = DEFAULT_STORE,
+    demo: Annotated[bool, typer.Option("--demo", help="Show the results that ship with overtune.")] = False,
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    address: Annotated[str, typer.Option(help="The app has no login, so widen this with care.")] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option(help="Open a browser, when run from a terminal.")] = True,
+) -> None:
+    """Browse the findings."""
+    from overtune.commands.app import serve
+
+    serve(store, demo, address, port, browser)
+
+
+@app.command()
+def report(
+    store: StoreOption = DEFAULT_STORE,
+    study: StudyNameOption = None,
+    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("report"),
+) -> None:
+    """Write the findings as one HTML file, and the tables as CSV and LaTeX."""
+    from overtune.commands.publish import write_report
+
+    write_report(store, study, out)
+
+
+@app.command()
+def export(
+    store: StoreOption = DEFAULT_STORE,
+    study: StudyNameOption = None,
+    out: Annotated[Path, typer.Option(metavar="DIR")] = Path("export"),
+) -> None:
+    """Write a study's compact results, with its settings and versions, for publishing."""
+    from overtune.commands.publish import write_export
+
+    write_export(store, study, out)
+
+
+app.add_typer(cluster.app, name="cluster")
 
 
 def main() -> None:

@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 DEFAULT_STORE = "results"
+# A scheduler retries on some exit codes and not on others.
+EXIT_BAD_INPUT, EXIT_INCOMPLETE, EXIT_UNAVAILABLE = 2, 3, 75
 
 StudyArgument = Annotated[
     str,
-    typer.Argument(metavar="STUDY", help="A study file, or stored:NAME for a study staged in the store."),
+    typer.Argument(metavar="STUDY", help="A study file, or the stored:ID of a submitted one."),
 ]
 StoreOption = Annotated[
     str,

@@ -29,7 +29,7 @@ experiments:
   - name: validation-size
     datasets: [151]                  # electricity
     optimizers: [random, bo]
-    repetitions: 8
+    repetitions: 6
     resampling:
       - {name: holdout, reserve: 11000, val_size: 100}
       - {name: holdout, reserve: 11000, val_size: 500}
@@ -38,5 +38,5 @@ experiments:
   - name: cross-validation
     datasets: [1464]
     optimizers: [random, bo]
-    repetitions: 8
+    repetitions: 6
     resampling: [holdout, {name: cv, folds: 10}]

@@ -7,7 +7,7 @@ from overtune.commands.terminal import print_table, say
 from overtune.options import DEFAULT_STORE
 from overtune_runner.store import Store
 from overtune_warehouse.reading import Warehouse
-from overtune_warehouse.wording import as_score, count, decimals, is_score, metric_title, number, with_margin
+from overtune_warehouse.wording import count, decimals, is_score, metric_title, number, quoted_scores
 
 HEADERS = ["Optimizer", "Validation", "Test", "Overfitting (MOE)", "Runs", "Failed trials"]
 LEGEND = """\
@@ -35,16 +35,8 @@ def print_findings(store: Store, study: str) -> None:
 
 
 def _cells(row: dict[str, Any], places: int) -> list[object]:
-    test = as_score(row["test_loss"], row["metric"])
-    high = None if test is None or row["test_loss_high"] is None else test + row["test_loss_high"] - row["test_loss"]
-    return [
-        row["optimizer"],
-        number(as_score(row["val_loss"], row["metric"]), places),
-        with_margin(test, high, places),
-        with_margin(row["selected_moe"], row["selected_moe_high"], places),
-        row["repetitions"],
-        f"{row['failed_trials']:,} of {row['trials']:,}",
-    ]
+    failures = f"{row['failed_trials']:,} of {row['trials']:,}"
+    return [row["optimizer"], *quoted_scores(row, places), row["repetitions"], failures]
 
 
 def _verdict(rows: list[dict[str, Any]], places: int) -> str:

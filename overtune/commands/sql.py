@@ -1,6 +1,5 @@
 """`overtune sql`."""
 
-
 import sys
 from collections.abc import Iterable
 
@@ -21,14 +20,13 @@ def print_query(query: str, location: str, output: str) -> None:
     with attach(warehouse_file(Store(location))) as db:
         try:
             if (result := db.sql(query)) is None:
-                return
+                raise OvertuneError("The query is empty. `overtune sql 'SHOW TABLES'` lists the tables.")
+            reader = result.to_arrow_reader(SHOWN_ROWS + 1 if output == "table" else ROWS_PER_BATCH)
+            batches, header = (pl.DataFrame(batch) for batch in reader), pl.DataFrame(reader.schema.empty_table())
             if output == "table":
-                _print_table(result.limit(SHOWN_ROWS + 1).pl())
-                return
-            reader = result.to_arrow_reader(ROWS_PER_BATCH)
-            batches = (pl.DataFrame(batch) for batch in reader)
-            if output == "csv":
-                sys.stdout.write(to_csv(pl.DataFrame(reader.schema.empty_table())))
+                _print_table(next(batches, header))
+            elif output == "csv":
+                sys.stdout.write(to_csv(header))
                 sys.stdout.writelines(to_csv(batch, header=False) for batch in batches)
             else:
                 _print_json(batches)

@@ -1,7 +1,10 @@
 """Resolves the STUDY argument."""
 
+import json
 from pathlib import Path
 
+from overtune_runner.errors import OvertuneError
+from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study.reading import read_study
 from overtune_runner.study.spec import Study
@@ -12,12 +15,20 @@ STORED = "stored:"
 
 def open_study(argument: str, store: Store, repetitions: int | None, staging: bool = False) -> Study:
     if argument.startswith(STORED):
-        from overtune_runner.study.manifest import read_manifest
-
-        study = read_manifest(store, argument.removeprefix(STORED)).study
+        name = argument.removeprefix(STORED)
+        if not name.isalnum() or (content := store.read(f"submitted/{name}.json")) is None:
+            raise OvertuneError(f"No study was submitted to {store} as {argument}.")
+        study = Study.model_validate_json(content)
     else:
         study = expand_suites(read_study(Path(argument)), store, remember=staging)
     if not repetitions:
         return study
     capped = [e.model_copy(update={"repetitions": min(e.repetitions, repetitions)}) for e in study.experiments]
     return study.model_copy(update={"experiments": capped})
+
+
+def upload_study(store: Store, study: Study) -> str:
+    """Gives the argument by which pods find it. It is named by content, so an edit cannot reach a running workflow."""
+    name = digest(study.portable())
+    store.write(f"submitted/{name}.json", json.dumps(study.portable()).encode())
+    return STORED + name

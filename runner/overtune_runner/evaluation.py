@@ -43,7 +43,9 @@ class Evaluator:
         try:
             with shortcuts():
                 for fold in self._folds:
-                    blueprint = Blueprint(config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration)
+                    blueprint = Blueprint(
+                        config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration
+                    )
                     self._fitted.append(fitted := fold.fit(blueprint, watch))
                     train.append(self._score(fold.train, fitted.predict(fold.train, watch)))
                     val.append(self._score(fold.val, predicted := fitted.predict(fold.val, watch)))

@@ -19,7 +19,12 @@ class CorruptFileError(OvertuneError):
 def encode(table: pa.Table, header: dict[str, Any], level: int | None = None) -> bytes:
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
-        sink, table.schema, compression="zstd", compression_level=level, write_page_checksum=True, write_statistics=False,
+        sink,
+        table.schema,
+        compression="zstd",
+        compression_level=level,
+        write_page_checksum=True,
+        write_statistics=False,
         store_schema=False,
     ) as writer:
         writer.write_table(table)

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import obstore
-from obstore.exceptions import AlreadyExistsError, BaseError, PreconditionError, PermissionDeniedError, UnauthenticatedError
+from obstore.exceptions import (
+    AlreadyExistsError,
+    BaseError,
+    PermissionDeniedError,
+    PreconditionError,
+    UnauthenticatedError,
+)
 from obstore.store import LocalStore, S3Store
 
 from overtune_runner.errors import OvertuneError, UnavailableError
@@ -20,9 +26,15 @@ PATIENT_SECONDS = 120.0
 
 
 class Store:
-    def __init__(self, location: str | os.PathLike[str], patience: float = PATIENT_SECONDS) -> None:
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        patience: float = PATIENT_SECONDS,
+        s3_options: dict[str, Any] | None = None,
+    ) -> None:
+        """`s3_options` override the AWS_* variables, whose names they have in lower case."""
         self.location = os.fspath(location).rstrip("/") or "/"
-        self._patience = patience
+        self._patience, self._s3_options = patience, s3_options or {}
         self.folder = None if self.location.startswith("s3://") else Path(self.location).expanduser()
         if self.folder and "://" in self.location:
             raise OvertuneError("A store is a folder or an s3://bucket/prefix address.")
@@ -47,10 +59,6 @@ class Store:
             if self.folder:
                 self.folder.mkdir(parents=True, exist_ok=True)
             obstore.put(self._backend(), key, content)
-
-    def delete(self, key: str) -> None:
-        with self._explained("delete", key), suppress(FileNotFoundError):
-            obstore.delete(self._backend(), key)
 
     def version(self, key: str) -> str | None:
         """A tag that changes whenever the object does, or None if there is no such object."""
@@ -87,10 +95,13 @@ class Store:
         return self._opened
 
     def _open_s3(self) -> S3Store:
+        options = dict(self._s3_options)
+        endpoint = options.pop("aws_endpoint_url", os.environ.get("AWS_ENDPOINT_URL", ""))
         return S3Store.from_url(
             self.location,
+            **options | ({"endpoint": endpoint} if endpoint else {}),
             client_options={
-                "allow_http": os.environ.get("AWS_ENDPOINT_URL", "").startswith("http://"),
+                "allow_http": endpoint.startswith("http://"),
                 "timeout": timedelta(minutes=15),
                 "read_timeout": timedelta(seconds=30),
             },

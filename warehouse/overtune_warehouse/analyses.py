@@ -50,10 +50,10 @@ def anova(db: DuckDBPyConnection) -> pl.DataFrame:
 def friedman(db: DuckDBPyConnection) -> pl.DataFrame:
     """Do the optimizers' final ranks differ over datasets? Friedman's test, with Nemenyi's critical difference."""
     losses = db.sql(
-        """SELECT study, experiment, resampling, g.task, dataset,
+        """SELECT study, experiment, resampling, task, dataset,
                   list(try_cast(test_loss AS FLOAT) ORDER BY optimizer) AS losses
-           FROM groups g LEFT JOIN summary USING (study, experiment, resampling, dataset, optimizer)
-           GROUP BY ALL HAVING count(test_loss) = count(*) AND count(*) > 1 ORDER BY ALL"""
+           FROM contests LEFT JOIN (SELECT group_id, test_loss FROM summary) USING (group_id)
+           GROUP BY ALL HAVING count(test_loss) = max(optimizers) AND count(*) > 1 ORDER BY ALL"""
     ).pl()
     rows = []
     for keys, block in _by_scope(losses, BLOCK):
@@ -66,11 +66,16 @@ def friedman(db: DuckDBPyConnection) -> pl.DataFrame:
 def dataset_correlations(db: DuckDBPyConnection) -> pl.DataFrame:
     """Does overfitting depend on a classification dataset's number of classes, or on its attainable score?"""
     groups = db.sql(
-        """SELECT s.study, s.experiment, s.resampling, s.optimizer, n_classes::DOUBLE AS classes,
-                  1 - min(test_loss) OVER (PARTITION BY s.study, s.experiment, s.resampling, s.dataset)
-                      AS attainable_score,
+        """SELECT study, experiment, resampling, optimizer, n_classes::DOUBLE AS classes,
+                  1 - min(test_loss) OVER (PARTITION BY study, experiment, resampling, dataset) AS attainable_score,
                   spearman, selected_moe
-           FROM summary s JOIN groups USING (group_id) WHERE s.task <> 'regression' ORDER BY ALL"""
+           FROM contests
+           JOIN (SELECT group_id, n_classes FROM groups) USING (group_id)
+           JOIN (SELECT group_id, metric, test_loss, spearman, selected_moe FROM summary) USING (group_id)
+           WHERE task <> 'regression'
+           -- Scores under different metrics are not comparable.
+           QUALIFY count(DISTINCT metric) OVER (PARTITION BY study, experiment, resampling) = 1
+           ORDER BY ALL"""
     ).pl()
     rows = []
     for keys, block in groups.group_by(*BLOCK, "optimizer", maintain_order=True):
@@ -78,7 +83,16 @@ def dataset_correlations(db: DuckDBPyConnection) -> pl.DataFrame:
             for measure in ("spearman", "selected_moe"):
                 x, y = block.select(factor, measure).drop_nulls().to_numpy().T
                 coefficient = statistics.spearman(x, y)
-                rows.append((*keys, factor, measure, len(x), coefficient, statistics.correlation_p(coefficient, len(x))))
+                rows.append(
+                    (
+                        *keys,
+                        factor,
+                        measure,
+                        len(x),
+                        coefficient,
+                        statistics.correlation_p(coefficient, len(x)),
+                    )
+                )
     return _frame(rows, [*BLOCK, "optimizer", "factor", "measure"], ["datasets"], ["correlation", "correlation_p"])
 
 
@@ -91,8 +105,12 @@ def _by_scope(frame: pl.DataFrame, keys: list[str]) -> Iterator[tuple[tuple[Any,
 
 
 def _frame(rows: list[Any], texts: list[str], counts: list[str], numbers: list[str]) -> pl.DataFrame:
-    schema = [*((c, pl.String) for c in texts), *((c, pl.Int64) for c in counts), *((c, pl.Float64) for c in numbers)]
-    return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)  # type: ignore[arg-type]
+    schema = [
+        *((c, pl.String) for c in texts),
+        *((c, pl.Int64) for c in counts),
+        *((c, pl.Float64) for c in numbers),
+    ]
+    return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
 
 
 PUBLIC = (anova, friedman, dataset_correlations)

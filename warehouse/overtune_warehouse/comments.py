@@ -25,7 +25,8 @@ def add_comments(db: DuckDBPyConnection) -> None:
     }
     listed = db.sql(
         """SELECT table_name, replace(table_type, 'BASE ', ''), list(column_name)
-           FROM information_schema.tables JOIN information_schema.columns USING (table_catalog, table_schema, table_name)
+           FROM information_schema.tables
+           JOIN information_schema.columns USING (table_catalog, table_schema, table_name)
            WHERE table_catalog = current_database() AND table_schema = 'main' GROUP BY ALL"""
     ).fetchall()
     db.begin()

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
+from duckdb.func import ARROW
 from duckdb.sqltypes import BIGINT, DOUBLE
 from scipy import stats
 
@@ -22,7 +23,7 @@ FRESH_TRIALS = """
 
 def derive_tables(db: DuckDBPyConnection) -> None:
     _define_functions(db)
-    for name in ("groups", "runs", "coverage"):
+    for name in ("groups", "contests", "runs", "coverage"):
         _make(db, "TABLE", name)
     _update_per_group_tables(db)
     _store(db, "internal.trends", analyses.trends(db))
@@ -41,7 +42,7 @@ def _define_functions(db: DuckDBPyConnection) -> None:
     critical = ", ".join(map(str, stats.t.isf(0.025, [*range(1, 1000), np.inf])))
     db.execute(f"CREATE OR REPLACE MACRO t_975() AS [NULL, {critical}]::DOUBLE[]")
     db.execute((models.FOLDER / "macros.sql").read_text(encoding="utf-8"))
-    db.create_function("two_sided_p", _two_sided_p, [DOUBLE, BIGINT], DOUBLE, type="arrow")
+    db.create_function("two_sided_p", _two_sided_p, [DOUBLE, BIGINT], DOUBLE, type=ARROW)
 
 
 def _two_sided_p(t: pa.Array, freedom: pa.Array) -> pa.Array:
@@ -59,7 +60,10 @@ def _update_per_group_tables(db: DuckDBPyConnection) -> None:
         [TRIALS_PER_PASS],
     ).fetchall()
     for (group_ids,) in passes or [([],)]:
-        db.execute("CREATE OR REPLACE TEMP TABLE fresh_groups AS SELECT unnest(?::VARCHAR[]) AS group_id", [group_ids])
+        db.execute(
+            "CREATE OR REPLACE TEMP TABLE fresh_groups AS SELECT unnest(?::VARCHAR[]) AS group_id",
+            [group_ids],
+        )
         db.execute(FRESH_TRIALS)
         for name in models.names("per_group"):
             db.execute(f"CREATE TABLE IF NOT EXISTS {name} AS FROM ({models.select(name)}) LIMIT 0")

@@ -22,6 +22,11 @@ columns:
   iteration: The trial's number in its run, from 1.
   scope: A task type, or `all`.
 
+  position: Orders groups as the study file does.
+  headline: >-
+    Whether the group speaks for its dataset in the study's findings. Those are the groups of the dataset's
+    first experiment, leaving aside experiments that vary the resampling unless the study has no other.
+
   # Settings
   n_rows: Rows in the dataset.
   n_features: Columns in the dataset, without the target.

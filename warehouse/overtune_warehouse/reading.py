@@ -75,4 +75,5 @@ class Warehouse:
 
     def query(self, sql: str, **parameters: object) -> pl.DataFrame:
         with self._db.cursor() as cursor:
-            return cursor.execute("USE warehouse").sql(sql, params=parameters).pl()
+            rows: pl.DataFrame = cursor.execute("USE warehouse").sql(sql, params=parameters).pl()
+            return rows

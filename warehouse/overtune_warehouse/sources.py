@@ -48,7 +48,7 @@ class Traces:
         except parquet.CorruptFileError as error:
             self.damaged[run_id] = str(error)
             return None
-        return found and (version, found)
+        return (version, found) if found else None
 
 
 def write_pack(store: Store, name: str, traces: list[Trace]) -> None:

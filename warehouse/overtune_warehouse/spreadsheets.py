@@ -33,7 +33,14 @@ def to_latex(frame: pl.DataFrame) -> str:
     """Needs the booktabs package."""
     rows = [" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.rows())]
     alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", rows[0], r"\midrule", *rows[1:], r"\bottomrule"]
+    lines = [
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        rows[0],
+        r"\midrule",
+        *rows[1:],
+        r"\bottomrule",
+    ]
     return "\n".join([*lines, r"\end{tabular}", ""])
 
 

@@ -1,6 +1,7 @@
 """Losses and uncertainties as people quote them."""
 
 import math
+from typing import Any
 
 from overtune_runner.metrics import METRICS
 
@@ -38,6 +39,17 @@ def with_margin(value: float | None, high: float | None, places: int = 3, sign: 
     if value is None or high is None:
         return number(value, places, sign)
     return f"{number(value, places, sign)} ± {number(high - value, places)}"
+
+
+def quoted_scores(row: dict[str, Any], places: int) -> tuple[str, str, str]:
+    """The validation score, test score and selected MOE of a row of `summary`."""
+    test = as_score(row["test_loss"], row["metric"])
+    high = None if test is None or row["test_loss_high"] is None else test + row["test_loss_high"] - row["test_loss"]
+    return (
+        number(as_score(row["val_loss"], row["metric"]), places),
+        with_margin(test, high, places),
+        with_margin(row["selected_moe"], row["selected_moe_high"], places),
+    )
 
 
 def count(n: int, noun: str) -> str:

@@ -31,9 +31,9 @@ def read_file(spec: DatasetSpec) -> Table:
     if suffix in (".parquet", ".pq"):
         frame = read_parquet(content)
     elif suffix == ".arff":
-        frame = _read_arff(_text(content))
+        frame = _read_arff(as_text(content))
     elif suffix in TEXT_SUFFIXES:
-        frame, separator = read_cells(_text(content), spec.separator, spec.target)
+        frame, separator = read_cells(as_text(content), spec.separator, spec.target)
     else:
         raise OvertuneError(unknown("file type", suffix, (*TEXT_SUFFIXES, ".parquet", ".arff")))
     target = _column(frame, "target", spec.target)
@@ -59,7 +59,7 @@ def read_parquet(content: bytes) -> pl.DataFrame:
         raise OvertuneError(f"it is not a whole Parquet file: {error}") from None
 
 
-def _text(content: bytes) -> str:
+def as_text(content: bytes) -> str:
     return str(charset_normalizer.from_bytes(content).best() or "")
 
 

@@ -5,9 +5,9 @@ import os
 import polars as pl
 
 from overtune_runner.data.delimited import read_cells
-from overtune_runner.data.files import read_file, read_parquet
+from overtune_runner.data.files import as_text, read_file, read_parquet
 from overtune_runner.data.table import Table, make_table
-from overtune_runner.errors import OvertuneError
+from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.store import Store
 from overtune_runner.study.spec import DatasetSpec
 
@@ -19,11 +19,16 @@ def load_source(spec: DatasetSpec) -> Table:
         return _bundled(spec.builtin)
     if not spec.openml:
         return read_file(spec)
-    if table := _mirrored(spec.openml):
-        return table
+    if found := _mirror_entry(spec.openml):
+        return _mirrored(*found)
     from overtune_runner.data.openml_source import fetch_dataset
 
     return fetch_dataset(spec.openml)
+
+
+def is_local(spec: DatasetSpec) -> bool:
+    """Whether it comes from this machine's files, which a cluster cannot reach."""
+    return bool(spec.path or (spec.openml and _mirror_entry(spec.openml)))
 
 
 def _bundled(name: str) -> Table:
@@ -36,20 +41,22 @@ def _bundled(name: str) -> Table:
     return make_table(frame.with_columns(target=bunch.target), name, "target", task, [])
 
 
-def _mirrored(openml_id: int) -> Table | None:
+def _mirror_entry(openml_id: int) -> tuple[Store, dict[str, str]] | None:
     if not (location := os.environ.get(MIRROR_VARIABLE)):
         return None
     mirror = Store(location)
     if (listing := mirror.read("catalog.csv")) is None:
         raise OvertuneError(f"{MIRROR_VARIABLE} is {mirror}, which has no catalog.csv.")
-    catalog, _ = read_cells(listing.decode("utf-8-sig", "replace"), None, "openml_id")
-    catalog = catalog.rename(str.lower)
+    catalog = read_cells(as_text(listing), None, "openml_id")[0].rename(str.lower)
     if lacking := {"openml_id", "name", "task", "target"} - set(catalog.columns):
         raise OvertuneError(f"{mirror}/catalog.csv lacks the columns {', '.join(sorted(lacking))}.")
-    for entry in catalog.filter(openml_id=str(openml_id)).iter_rows(named=True):
-        task = entry["task"].lower()
-        if task not in ("binary", "multiclass", "classification", "regression"):
-            raise OvertuneError(f"{mirror}/catalog.csv gives the task {task!r}: use binary, multiclass or regression.")
-        if content := mirror.read(f"{openml_id}.parquet"):
-            return make_table(read_parquet(content), entry["name"], entry["target"], task, [])
-    return None
+    entries = catalog.filter(openml_id=str(openml_id)).to_dicts()
+    return (mirror, entries[0]) if entries and mirror.version(f"{openml_id}.parquet") else None
+
+
+def _mirrored(mirror: Store, entry: dict[str, str]) -> Table:
+    task = entry["task"].lower()
+    if task not in (tasks := ("binary", "multiclass", "classification", "regression")):
+        raise OvertuneError(f"{mirror}/catalog.csv: {unknown('task', task, tasks)}")
+    frame = read_parquet(mirror.read(f"{entry['openml_id']}.parquet") or b"")
+    return make_table(frame, entry["name"], entry["target"], task, [])

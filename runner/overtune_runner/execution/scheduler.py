@@ -1,7 +1,7 @@
 """Spreads runs over workers, and stores each as it ends."""
 
 from collections import deque
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import lru_cache, partial
 from threading import Event, Lock
 from typing import Protocol
@@ -34,7 +34,15 @@ def make_job(run: Run, table: Table) -> Job:
     group = run.group
     split = make_split(table.info.n_rows, group.resampling, run.seed)
     metric = group.metric or default_metric(table.info.task)
-    return Job(table.sample(split), split.folds, group.optimizer, metric, group.iterations, run.seed, group.predictions)
+    return Job(
+        table.sample(split),
+        split.folds,
+        group.optimizer,
+        metric,
+        group.iterations,
+        run.seed,
+        group.predictions,
+    )
 
 
 def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> None:
@@ -55,7 +63,11 @@ def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> Non
         try:
             for run, job in iter(next_job, None):
                 try:
-                    finished = supervisor.run(with_shared_trials(job, run, store), run.group.limits, partial(progress.trial_ended, run))
+                    finished = supervisor.run(
+                        with_shared_trials(job, run, store),
+                        run.group.limits,
+                        partial(progress.trial_ended, run),
+                    )
                 except RunFailedError as error:
                     write_crash(store, run, str(error))
                     progress.run_ended(run, str(error).strip().splitlines()[-1])
@@ -69,8 +81,11 @@ def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> Non
 
     with ThreadPoolExecutor(jobs) as threads:
         try:
-            slots = [threads.submit(keep_one_worker_busy) for _ in range(min(jobs, len(runs)))]
-            for slot in wait(slots, return_when=FIRST_EXCEPTION).done:
-                slot.result()
+            slots = {threads.submit(keep_one_worker_busy) for _ in range(min(jobs, len(runs)))}
+            while slots:
+                # Polars makes waits resume after a signal, so an endless one would ignore Ctrl-C.
+                ended, slots = wait(slots, timeout=0.1)
+                for slot in ended:
+                    slot.result()
         finally:
             stop.set()

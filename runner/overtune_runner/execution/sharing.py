@@ -25,7 +25,10 @@ def with_shared_trials(job: Job, run: Run, store: Store) -> Job:
         same = {"versions": library_versions(), "data_hash": job.sample.info.content_hash}
         if trace and predictions is not None and same.items() <= trace.header.items():
             shared = {
-                row["iteration"]: (json.loads(row["config"]), _outcome(row, predictions.get(row["iteration"])))
+                row["iteration"]: (
+                    json.loads(row["config"]),
+                    _outcome(row, predictions.get(row["iteration"])),
+                )
                 for row in trace.trials.to_pylist()
                 if row["error"] is None
             }

@@ -45,7 +45,7 @@ class Lookup:
 
     @cached_property
     def starts(self) -> Array:
-        return np.cumsum(self.lengths) - self.lengths
+        return np.asarray(np.cumsum(self.lengths) - self.lengths)
 
     def __len__(self) -> int:
         return int(self.codes.shape[1])

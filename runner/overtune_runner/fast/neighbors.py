@@ -30,8 +30,15 @@ class NearestNeighbors:
         predictions = np.empty(len(X))
         n_classes = 0 if self._classes is None else len(self._classes)
         _predict(
-            self._train, self._targets, n_classes, learner.n_neighbors, learner.p, learner.weights == "distance",
-            self._noise, queries, predictions,
+            self._train,
+            self._targets,
+            n_classes,
+            learner.n_neighbors,
+            learner.p,
+            learner.weights == "distance",
+            self._noise,
+            queries,
+            predictions,
         )
         if len(unsure := np.flatnonzero(np.isnan(predictions))):
             predictions[unsure] = self._ask_learner(X[unsure])
@@ -108,7 +115,14 @@ def _winner(votes: Array, tied: Array, n_tied: float, slots: float, tie_weight: 
 
 @kernel("void(f8[:, ::1], f8[::1], i8, i8, i8, b1, f8, f8[:, ::1], f8[::1])")
 def _predict(
-    train: Array, targets: Array, n_classes: int, k: int, p: int, weighted: bool, noise: float, queries: Array,
+    train: Array,
+    targets: Array,
+    n_classes: int,
+    k: int,
+    p: int,
+    weighted: bool,
+    noise: float,
+    queries: Array,
     predictions: Array,
 ) -> None:
     distances, rounded = np.empty(len(targets)), np.empty(len(targets), dtype=np.float32)

@@ -59,12 +59,19 @@ class FusedAdam(AdamOptimizer):  # type: ignore[misc]
         rate = self.learning_rate_init * np.sqrt(1 - self.beta_2**self.t) / (1 - self.beta_1**self.t)
         self.learning_rate = rate
         for arrays in zip(params, grads, self.ms, self.vs, strict=True):
-            _adam_step(*(array.reshape(-1) for array in arrays), self.beta_1, self.beta_2, rate, self.epsilon)
+            weights, gradient, mean, square = (array.reshape(-1) for array in arrays)
+            _adam_step(weights, gradient, mean, square, self.beta_1, self.beta_2, rate, self.epsilon)
 
 
 @kernel("void(f8[::1], f8[::1], f8[::1], f8[::1], f8, f8, f8, f8)")
 def _adam_step(
-    weights: Array, gradient: Array, mean: Array, square: Array, beta_1: float, beta_2: float, rate: float,
+    weights: Array,
+    gradient: Array,
+    mean: Array,
+    square: Array,
+    beta_1: float,
+    beta_2: float,
+    rate: float,
     epsilon: float,
 ) -> None:
     for cell in range(len(weights)):

@@ -61,7 +61,7 @@ def percentiles(ordered: Array, percents: Array) -> Array:
     below = positions.astype(np.intp)
     share = (positions - below)[:, None]
     low, high = ordered[below], ordered[np.minimum(below + 1, len(ordered) - 1)]
-    return np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    return np.asarray(np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share)))
 
 
 def _quantile_ranks(quantiles: Array, levels: Array, normal: bool, part: Lookup) -> Array:

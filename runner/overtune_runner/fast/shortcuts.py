@@ -69,7 +69,7 @@ def _new_member(self: Estimator, append: bool = True, random_state: Any = None) 
 
 
 _is_frame = validation._nw_into_df_or_series
-_parameter_names = cache(base.BaseEstimator._get_param_names.__func__)
+_parameter_names: Any = cache(base.BaseEstimator._get_param_names.__func__)
 
 STAND_INS: list[tuple[object, str, object]] = [
     (base.BaseEstimator, "_get_param_names", classmethod(_parameter_names)),

@@ -71,7 +71,13 @@ def _load_block(columns: Array, first: int, block: Array) -> None:
 
 @kernel(f"void(f4[:, ::1], i8, {TREES}, u4[::1])", inline="always")
 def _find_leaves(
-    block: Array, tree: int, roots: Array, depths: Array, features: Array, thresholds: Array, children: Array,
+    block: Array,
+    tree: int,
+    roots: Array,
+    depths: Array,
+    features: Array,
+    thresholds: Array,
+    children: Array,
     nodes: Array,
 ) -> None:
     root, end = roots[tree], roots[tree + 1]
@@ -95,8 +101,14 @@ def _find_leaves(
 
 @kernel(f"void(f4[:, ::1], {TREES}, f8[:, ::1], f8[:, ::1])")
 def _add_leaves(
-    columns: Array, roots: Array, depths: Array, features: Array, thresholds: Array, children: Array,
-    values: Array, totals: Array,
+    columns: Array,
+    roots: Array,
+    depths: Array,
+    features: Array,
+    thresholds: Array,
+    children: Array,
+    values: Array,
+    totals: Array,
 ) -> None:
     block, nodes = np.zeros((len(columns), ROWS), dtype=np.float32), np.empty(ROWS, dtype=np.uint32)
     width = values.shape[1]
@@ -123,8 +135,15 @@ def _add_leaves(
 
 @kernel(f"void(f4[:, ::1], {TREES}, i4[::1], f8[:], i4[::1])")
 def _median_ranks(
-    columns: Array, roots: Array, depths: Array, features: Array, thresholds: Array, children: Array,
-    ranks: Array, weights: Array, medians: Array,
+    columns: Array,
+    roots: Array,
+    depths: Array,
+    features: Array,
+    thresholds: Array,
+    children: Array,
+    ranks: Array,
+    weights: Array,
+    medians: Array,
 ) -> None:
     block, nodes = np.zeros((len(columns), ROWS), dtype=np.float32), np.empty(ROWS, dtype=np.uint32)
     reached = np.empty((len(depths), ROWS), dtype=np.int32)

@@ -1,6 +1,7 @@
 """SMAC's random forest, asked for whole arrays on one thread."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from smac import HyperparameterOptimizationFacade as Facade
@@ -16,7 +17,10 @@ class BatchedForest(RandomForest):
         super().__init__(scenario.configspace, seed=scenario.seed, log_y=True)
         # scikit-learn allocates and clears room for SMAC's default of a million leaves, in every tree.
         # No tree can have more leaves than there are trials.
-        self._rf_opts = Facade.get_model(scenario)._rf_opts | {"n_jobs": 1, "max_leaf_nodes": scenario.n_trials + 2}
+        self._rf_opts = Facade.get_model(scenario)._rf_opts | {
+            "n_jobs": 1,
+            "max_leaf_nodes": scenario.n_trials + 2,
+        }
 
     @cached_property
     def _inactive_values(self) -> Array:
@@ -27,9 +31,10 @@ class BatchedForest(RandomForest):
         rounded = X.astype(np.float32)
         return np.where(np.isnan(rounded), self._inactive_values, rounded)
 
-    def _train(self, X: Array, y: Array) -> RandomForest:
+    def _train(self, X: Array, y: Array) -> Self:
         with shortcuts():
-            return super()._train(X, y)
+            super()._train(X, y)
+        return self
 
     def _predict(self, X: Array, covariance_type: str | None = "diagonal") -> tuple[Array, Array]:
         assert self._rf is not None

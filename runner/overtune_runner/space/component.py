@@ -44,7 +44,10 @@ class Component:
     tasks: tuple[Task, ...] = TASKS
 
     def parameters_for(self, task: Task) -> Parameters:
-        return {**self.parameters, **(self.for_regression if task == "regression" else self.for_classification)}
+        return {
+            **self.parameters,
+            **(self.for_regression if task == "regression" else self.for_classification),
+        }
 
 
 def from_class(classifier: Estimator, regressor: Estimator = None, **fixed: object) -> Callable[..., Estimator]:

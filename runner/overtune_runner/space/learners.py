@@ -165,7 +165,9 @@ LEARNERS = {
         for_regression={"solver": (*RIDGE_SOLVERS, "sag")},
     ),
     "Lasso": Component(
-        _also_binary(linear_model.Lasso), {"alpha": Range(0.0001, 1.0, log=True)}, tasks=("binary", "regression")
+        _also_binary(linear_model.Lasso),
+        {"alpha": Range(0.0001, 1.0, log=True)},
+        tasks=("binary", "regression"),
     ),
     "ElasticNet": Component(
         _also_binary(linear_model.ElasticNet),
@@ -185,7 +187,10 @@ LEARNERS = {
     ),
     "LinearDiscriminantAnalysis": Component(
         from_class(LinearDiscriminantAnalysis),
-        {"solver": ("svd", "lsqr", "eigen"), "shrinkage": Range(0.0, 1.0, only_if=("solver", ("lsqr", "eigen")))},
+        {
+            "solver": ("svd", "lsqr", "eigen"),
+            "shrinkage": Range(0.0, 1.0, only_if=("solver", ("lsqr", "eigen"))),
+        },
         tasks=CLASSIFICATION,
     ),
     "ARDRegression": Component(

@@ -39,23 +39,18 @@ IMPUTERS = {
             "imputation_order": ("ascending", "descending", "roman", "arabic"),
         },
     ),
-    "KNNImputer": Component(
-        from_class(KNNImputer), {"n_neighbors": Range(1, 10), "weights": ("uniform", "distance")}
-    ),
+    "KNNImputer": Component(from_class(KNNImputer), {"n_neighbors": Range(1, 10), "weights": ("uniform", "distance")}),
 }
 
 CATEGORICAL_IMPUTERS = {
-    strategy: Component(from_class(SimpleImputer, strategy=strategy))
-    for strategy in ("constant", "most_frequent")
+    strategy: Component(from_class(SimpleImputer, strategy=strategy)) for strategy in ("constant", "most_frequent")
 }
 
 ENCODERS = {
     "OrdinalEncoder": Component(
         from_class(preprocessing.OrdinalEncoder, handle_unknown="use_encoded_value", unknown_value=-1)
     ),
-    "OneHotEncoder": Component(
-        from_class(preprocessing.OneHotEncoder, handle_unknown="ignore", sparse_output=False)
-    ),
+    "OneHotEncoder": Component(from_class(preprocessing.OneHotEncoder, handle_unknown="ignore", sparse_output=False)),
 }
 
 SELECTORS = {

@@ -69,5 +69,6 @@ def _forbidden(task: Task) -> list[dict[str, list[str]]]:
     if task == "multiclass":
         rules.append({"learner": ["GradientBoosting"], "GradientBoosting:loss": ["exponential"]})
     if task == "regression":
-        rules.append({"MLP:solver": ["sgd"], "MLP:activation": ["identity", "tanh", "relu"]})
+        # Naming the learner matters: SMAC's initial design applies these rules to inactive parameters too.
+        rules.append({"learner": ["MLP"], "MLP:solver": ["sgd"], "MLP:activation": ["identity", "tanh", "relu"]})
     return rules

@@ -1,6 +1,7 @@
 """What a run will cost, estimated from the study file alone. docs/performance.md has the method."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from overtune_runner.published import published_datasets
 from overtune_runner.resampling import Sizes, split_sizes
@@ -8,8 +9,27 @@ from overtune_runner.study.plan import Group
 
 # Stands in for data that the thesis does not list, since planning loads none.
 TYPICAL_DATASET = {"rows": "5000", "columns_with_target": "20", "task": "binary", "classes": "2"}
-TRACE_BYTES_PER_TRIAL = 150
-STOCK_SMAC_SECONDS_PER_TRIAL = 0.35
+TRACE_BYTES_PER_TRIAL = 230
+PROPOSAL_SECONDS = {"bo": 0.005, "bo-tho": 0.005, "smac": 0.17}
+
+
+class TrialSeconds(NamedTuple):
+    """A power law for fitting, with 1,000 rows, 20 features and 2 classes as its unit, plus a cost per scored row."""
+
+    fitting: float
+    rows_power: float
+    features_power: float
+    classes_power: float
+    regression_factor: float
+    per_scored_row: float
+
+    def of_fold(self, sizes: Sizes, features: int, classes: int) -> float:
+        task = (classes / 2) ** self.classes_power if classes else self.regression_factor
+        size = (sizes.train / 1000) ** self.rows_power * (features / 20) ** self.features_power
+        return float(self.fitting * task * size + self.per_scored_row * (sizes.val + sizes.test))
+
+
+MEASURED = TrialSeconds(0.05, 0.8, 0.4, 0.4, 1.5, 4e-7)
 
 
 @dataclass(frozen=True)
@@ -18,28 +38,32 @@ class Cost:
     stored_bytes: float
 
 
-def run_cost(group: Group) -> Cost:
+def run_cost(group: Group, model: TrialSeconds = MEASURED) -> Cost:
     facts = published_datasets().get(group.dataset.openml or 0, TYPICAL_DATASET)
     resampling = group.resampling
     needed = resampling.reserve or (resampling.train_size or 1000) + (resampling.val_size or 500)
     rows = int(facts["rows"]) if facts is not TYPICAL_DATASET else max(int(facts["rows"]), 2 * needed)
     sizes = split_sizes(rows, resampling)
     features, classes = int(facts["columns_with_target"]) - 1, int(facts["classes"] or 0)
-    seconds = resampling.fits_per_trial * _fit_seconds(group, sizes, features, classes)
-    if group.optimizer.name == "smac":
-        seconds += STOCK_SMAC_SECONDS_PER_TRIAL
+    seconds = resampling.fits_per_trial * model.of_fold(
+        _fold_sizes(sizes, resampling.fits_per_trial), features, classes
+    )
+    seconds += PROPOSAL_SECONDS.get(group.optimizer.name, 0)
     predicted_rows = sizes.val + (sizes.train if resampling.name == "cv" else 0)
     stored = TRACE_BYTES_PER_TRIAL + predicted_rows * _prediction_bytes(group, classes)
     return Cost(group.iterations * seconds, group.iterations * stored)
 
 
-def _fit_seconds(group: Group, sizes: Sizes, features: int, classes: int) -> float:
-    return 0.15
+def _fold_sizes(sizes: Sizes, folds: int) -> Sizes:
+    if folds == 1:
+        return sizes
+    pooled = sizes.train + sizes.val
+    return Sizes(pooled - pooled // folds, pooled // folds, sizes.test)
 
 
 def _prediction_bytes(group: Group, classes: int) -> float:
     if group.predictions == "none":
         return 0
     if not classes:
-        return 3.3
+        return 4.8
     return 2.5 * classes if group.predictions == "scores" else 0.06 * classes**0.5

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from overtune_runner import parquet
 from overtune_runner.data.dataset import DatasetInfo
-from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import default_metric
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
@@ -56,15 +56,11 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo])
             )
         )  # fmt: skip
     table = pa.table(list(map(list, zip(*rows, strict=True))), schema=SCHEMA)
-    # A store gets published, so it learns a file's title but not where the user keeps it.
-    portable = study.replace_datasets(
-        lambda d: [d.model_copy(update={"path": datasets[d.key].name}) if d.path else d]
-    )
-    store_manifest(store, Manifest(portable, table))
+    store_manifest(store, Manifest(study, table))
 
 
 def store_manifest(store: Store, manifest: Manifest) -> None:
-    header = {"study": manifest.study.model_dump(mode="json", exclude_none=True)}
+    header = {"study": manifest.study.portable()}
     store.write(_key(manifest.study.name), parquet.encode(manifest.runs, header))
 
 
@@ -78,13 +74,6 @@ def read_manifests(store: Store) -> list[Manifest]:
                 raise OvertuneError(f"{error} `overtune stage STUDY` writes it again.") from None
             manifests.append(Manifest(Study.model_validate(header["study"]), table))
     return manifests
-
-
-def read_manifest(store: Store, name: str) -> Manifest:
-    studies = {manifest.study.name: manifest for manifest in read_manifests(store)}
-    if name not in studies:
-        raise OvertuneError(f"In {store}: {unknown('study', name, studies)}")
-    return studies[name]
 
 
 def _key(name: str) -> str:

@@ -79,16 +79,22 @@ class Run:
 
 def plan_runs(study: Study) -> list[Run]:
     """Every experiment's runs. A run that two experiments share is listed under both."""
-    total = sum(
-        len(e.datasets) * len(e.optimizers) * len(e.resampling) * e.repetitions for e in study.experiments
-    )
+    total = sum(len(e.datasets) * len(e.optimizers) * len(e.resampling) * e.repetitions for e in study.experiments)
     if total > MAX_RUNS:
         raise OvertuneError(f"The study has {total:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
     runs = []
     for e in study.experiments:
         for dataset, resampling, optimizer in product(e.datasets, e.resampling, e.optimizers):
             group = Group(
-                e.name, dataset, optimizer, resampling, e.metric, e.iterations, e.seed, e.limits, e.predictions,
+                e.name,
+                dataset,
+                optimizer,
+                resampling,
+                e.metric,
+                e.iterations,
+                e.seed,
+                e.limits,
+                e.predictions,
                 _sibling(optimizer, e.optimizers),
             )
             runs += [Run(group, repetition) for repetition in range(1, e.repetitions + 1)]

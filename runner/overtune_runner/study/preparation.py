@@ -10,20 +10,25 @@ from overtune_runner.resampling import split_sizes
 from overtune_runner.status import RunStatus
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import write_manifest
-from overtune_runner.study.spec import Experiment, Study
+from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 
 
 def stage_study(store: Store, study: Study, on_dataset: Callable[[DatasetInfo], None]) -> dict[str, DatasetInfo]:
     datasets = {}
     for key, spec in study.datasets.items():
-        datasets[key] = info = staged_table(store, spec).info
-        on_dataset(info)
-        with about(spec):
-            for experiment in study.experiments:
-                if key in (dataset.key for dataset in experiment.datasets):
-                    _check(experiment, info)
+        datasets[key] = stage_dataset(store, study, spec)
+        on_dataset(datasets[key])
     write_manifest(store, study, datasets)
     return datasets
+
+
+def stage_dataset(store: Store, study: Study, spec: DatasetSpec) -> DatasetInfo:
+    info = staged_table(store, spec).info
+    with about(spec):
+        for experiment in study.experiments:
+            if spec.key in (dataset.key for dataset in experiment.datasets):
+                _check(experiment, info)
+    return info
 
 
 def _check(experiment: Experiment, info: DatasetInfo) -> None:

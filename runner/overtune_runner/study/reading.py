@@ -58,7 +58,7 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node]:
             raise OvertuneError(f"{path} is over 1 MB, so it is not a study file.")
         loader = _StudyLoader(path.read_bytes())
         root = loader.get_single_node()
-        document = root and loader.construct_document(root)  # type: ignore[no-untyped-call]
+        document = root and loader.construct_document(root)
     except OSError as error:
         raise OvertuneError(f"Cannot read the study file {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import (
@@ -231,6 +232,11 @@ class Study(Spec):
     @property
     def datasets(self) -> dict[str, DatasetSpec]:
         return {dataset.key: dataset for experiment in self.experiments for dataset in experiment.datasets}
+
+    def portable(self, defaults: bool = True) -> dict[str, Any]:
+        """The study as plain data. A store gets published, so it holds a file's name but not its folder."""
+        bare = self.replace_datasets(lambda d: [d.model_copy(update={"path": d.path and PurePath(d.path).name})])
+        return bare.model_dump(mode="json", exclude_none=True, exclude_defaults=not defaults)
 
     def replace_datasets(self, replace: Callable[[DatasetSpec], list[DatasetSpec]]) -> Self:
         experiments = []

@@ -1,0 +1,1 @@
+"""Charts, as functions of warehouse rows. The app and the report share them."""

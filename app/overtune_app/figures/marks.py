@@ -1,0 +1,101 @@
+"""The few kinds of chart that all figures are made of."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+import polars as pl
+
+from overtune_app.study_view import StudyView
+from overtune_warehouse.wording import is_score, metric_title
+
+HEIGHT = 280
+NEUTRAL = "#8C8C8C"
+INTERVALS = "Bars are 95% intervals over repetitions."
+BANDS = "Bands are 95% intervals over repetitions."
+Chart = Any
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    chart: Chart
+    caption: str = ""
+
+
+def estimate(data: pl.DataFrame, column: str) -> pl.DataFrame:
+    """Names a column and its interval `value`, `low` and `high`, as the charts expect."""
+    return data.with_columns(value=column, low=f"{column}_low", high=f"{column}_high")
+
+
+def as_scores(data: pl.DataFrame, metric: str, *columns: str) -> pl.DataFrame:
+    return data.with_columns((1 - pl.col(name)).alias(name) for name in columns) if is_score(metric) else data
+
+
+def axis_title(prefix: str, metric: str) -> str:
+    return f"{prefix} {metric_title(metric)}"
+
+
+def moe_title(kind: str, metric: str) -> str:
+    return f"{kind} MOE ({metric_title(metric)})"
+
+
+def tips(*fields: str) -> list[alt.Tooltip]:
+    return [alt.Tooltip(field, format=",.4~r") if field.endswith(":Q") else alt.Tooltip(field) for field in fields]
+
+
+def zero_line(channel: str) -> Chart:
+    return (
+        alt.Chart(pl.DataFrame({"zero": [0]})).mark_rule(color=NEUTRAL, strokeWidth=1).encode(**{channel: alt.datum(0)})
+    )
+
+
+def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, number_format: str = "~r") -> Chart:
+    """For each value of `row`, each optimizer's estimate with its interval."""
+    rows, optimizers = data[row].unique(maintain_order=True).to_list(), view.optimizers(data)
+    base = alt.Chart(data.select(row, "optimizer", "value", "low", "high")).encode(
+        y=alt.Y(
+            f"{row}:N",
+            sort=rows,
+            title=None,
+            scale=alt.Scale(paddingInner=0.35),
+            axis=alt.Axis(labelLimit=170, labelOverlap=False),
+        ),
+        yOffset=alt.YOffset("optimizer:N", sort=optimizers),
+        color=view.colour(data),
+        tooltip=tips(f"{row}:N", "optimizer:N", "value:Q", "low:Q", "high:Q"),
+    )
+    axis = alt.Axis(format=number_format, tickCount=6, grid=True)
+    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title, axis=axis), x2="high:Q")
+    dots = base.mark_circle(size=55 if len(rows) < 20 else 25, opacity=1).encode(
+        alt.X("value:Q", title=title, axis=axis)
+    )
+    step = (12 if len(rows) < 20 else 5) * len(optimizers) + 8
+    return (zero_line("x") + bars + dots).properties(height=110 + step * len(rows))
+
+
+def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: bool = False, **scale: Any) -> Chart:
+    """A line per optimizer. Intervals are bars at `points`, and otherwise a band."""
+    field = str(x.shorthand).partition(":")[0]
+    base = alt.Chart(data.select(field, "optimizer", "value", "low", "high")).encode(x=x, color=view.colour(data))
+    y: dict[str, Any] = {"title": title, "scale": alt.Scale(**{"zero": False, **scale})}
+    spread = base.mark_rule(opacity=0.6, strokeWidth=2) if points else base.mark_area(opacity=0.16)
+    line = base.mark_line(point=points, strokeWidth=2 if points else 1.6).encode(
+        alt.Y("value:Q", **y),
+        tooltip=tips("optimizer:N", f"{field}:Q", "value:Q", "low:Q", "high:Q"),
+    )
+    return (spread.encode(alt.Y("low:Q", **y), y2="high:Q") + line).properties(height=HEIGHT)
+
+
+def by_iteration() -> alt.X:
+    return alt.X(
+        "iteration:Q",
+        title="Iteration",
+        scale=alt.Scale(nice=False),
+        axis=alt.Axis(tickMinStep=1, tickCount=6),
+    )
+
+
+def log_axis(data: pl.DataFrame, field: str, title: str) -> alt.X:
+    axis = alt.Axis(values=sorted(set(data[field])), format=",~r", labelOverlap=True)
+    return alt.X(f"{field}:Q", title=title, scale=alt.Scale(type="log", nice=False, padding=20), axis=axis)

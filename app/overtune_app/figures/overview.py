@@ -1,0 +1,125 @@
+"""Figures over all datasets."""
+
+import altair as alt
+import polars as pl
+
+from overtune_app.figures import marks
+from overtune_app.figures.marks import Figure
+from overtune_app.study_view import StudyView
+from overtune_warehouse.wording import count, is_score, metric_title
+
+KIND = pl.when(pl.col("task") == "regression").then(pl.lit("regression")).otherwise(pl.lit("classification"))
+TASK_SCALE = alt.Scale(domain=["binary", "multiclass", "regression"], range=["#009E73", "#CC79A7", "#E69F00"])
+
+
+def by_dataset(view: StudyView, data: pl.DataFrame, column: str, name: str) -> list[Figure]:
+    """A chart per metric. Losses with a unit are shown as a share of the dataset's test loss."""
+    size = view.summary.group_by("dataset", "metric").agg(size=pl.col("median_test_loss").median())
+    data = marks.estimate(data, column).join(size, on=["dataset", "metric"])
+    figures = []
+    for metric in sorted(set(data["metric"])):
+        own, unit = data.filter(metric=metric), metric_title(metric)
+        kind = own.select(KIND.first()).item()
+        title, number_format = f"{name} ({unit})", "~r"
+        if not is_score(metric):
+            own = own.filter(pl.col("size") > 0).with_columns(pl.col("value", "low", "high") / pl.col("size"))
+            title, number_format = f"{name}, as a share of test {unit}", "~%"
+        own = own.sort(-pl.col("value").mean().over("dataset"), "dataset")
+        chart = marks.dots_by_row(view, own, "dataset", title, number_format)
+        figures.append(Figure(f"{name}: {kind}", chart, marks.INTERVALS))
+    return figures
+
+
+def trend(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
+    data = (
+        marks.estimate(groups, "spearman").drop_nulls("value").sort(-pl.col("value").max().over("dataset"), "dataset")
+    )
+    caption = f"Spearman's correlation within each run, averaged. {marks.INTERVALS}"
+    return [
+        Figure(
+            f"Does MOE rise with the iteration? {kind.capitalize()}",
+            marks.dots_by_row(view, own, "dataset", "Correlation of iteration and MOE"),
+            caption,
+        )
+        for kind in ("classification", "regression")
+        if len(own := data.filter(kind == KIND))
+    ]
+
+
+def ranks(view: StudyView, rows: pl.DataFrame, scope: str) -> Figure:
+    rows = rows.filter(scope=scope).sort("iteration")
+    data = rows.with_columns(
+        value="mean_rank",
+        low=pl.col("mean_rank") - pl.col("mean_rank_se"),
+        high=pl.col("mean_rank") + pl.col("mean_rank_se"),
+    )
+    worst = rows["optimizer"].n_unique()
+    chart = marks.lines(
+        view, data, marks.by_iteration(), "Mean rank on test (1 is best)", domain=[1, worst], reverse=True
+    )
+    bands = " Bands are one standard error over datasets." if rows["datasets"][-1] > 1 else ""
+    return Figure(f"Ranks: {scope}", chart, f"{count(rows['datasets'][-1], 'dataset')}.{bands}")
+
+
+def dataset_sizes(datasets: pl.DataFrame) -> list[Figure]:
+    colour = alt.Color("task:N", scale=TASK_SCALE, title=None, legend=alt.Legend(orient="top"))
+    log = alt.Scale(type="log", padding=12)
+    sizes = (
+        alt.Chart(datasets, height=marks.HEIGHT)
+        .mark_point(filled=True, size=70, opacity=0.85)
+        .encode(
+            alt.X("n_rows:Q", title="Rows", scale=log),
+            alt.Y("n_features:Q", title="Features", scale=log),
+            colour,
+            alt.Shape("task:N", scale=alt.Scale(domain=TASK_SCALE.domain), title=None),
+            tooltip=["dataset:N", "n_rows:Q", "n_features:Q", "n_classes:Q"],
+        )
+    )
+    figures = [Figure("Dataset sizes", sizes)]
+    if len(classified := datasets.drop_nulls("n_classes")):
+        classes = (
+            alt.Chart(classified, height=marks.HEIGHT)
+            .mark_bar()
+            .encode(
+                alt.X("n_classes:O", title="Classes", axis=alt.Axis(labelAngle=0)),
+                alt.Y("count():Q", title="Datasets", axis=alt.Axis(tickMinStep=1)),
+                colour,
+            )
+        )
+        figures.append(Figure("Number of classes", classes))
+    return figures
+
+
+def moe_by_classes(view: StudyView, groups: pl.DataFrame) -> Figure:
+    data = groups.join(view.groups.select("group_id", "n_classes"), on="group_id").drop_nulls("n_classes")
+    chart = alt.Chart(data.select("dataset", "optimizer", "n_classes", "selected_moe"), height=marks.HEIGHT)
+    points = chart.mark_circle(size=60, opacity=0.85).encode(
+        marks.log_axis(data, "n_classes", "Classes"),
+        alt.Y("selected_moe:Q", title=marks.moe_title("Selected", data["metric"][0])),
+        view.colour(data),
+        tooltip=marks.tips("dataset:N", "optimizer:N", "selected_moe:Q"),
+    )
+    return Figure("Selected MOE by number of classes", points, "Each point is one optimizer's mean on one dataset.")
+
+
+def against_publication(view: StudyView, check: pl.DataFrame) -> list[Figure]:
+    band = alt.Chart(pl.DataFrame({"low": [-3], "high": [3]})).mark_rect(color=marks.NEUTRAL, opacity=0.12)
+    title, figures = "Ours minus published, in standard errors", []
+    for measure in ("test score", "selected MOE"):
+        data = (
+            check.filter(measure=measure)
+            .sort("task", "dataset")
+            .with_columns(
+                cell=pl.col("dataset")
+                + pl.when(pl.col("resampling").str.starts_with("cv")).then(pl.lit(", CV")).otherwise(pl.lit("")),
+                value="z",
+                low=pl.lit(None, pl.Float64),
+                high=pl.lit(None, pl.Float64),
+            )
+        )
+        dots = marks.dots_by_row(view, data, "cell", title)
+        chart = (band.encode(alt.X("low:Q", title=title), x2="high:Q") + dots).properties(height=dots.height)
+        figures.append(
+            Figure(measure[0].upper() + measure[1:], chart, "The shaded band is 3 standard errors either way.")
+        )
+    return figures

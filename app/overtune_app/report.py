@@ -1,0 +1,78 @@
+"""The findings as one HTML file with no script and no link to anything else, and the tables beside it."""
+
+import base64
+from html import escape
+from pathlib import Path
+
+import altair as alt
+import polars as pl
+import vl_convert
+
+from overtune_app.figures import overview
+from overtune_app.figures.marks import Figure
+from overtune_app.findings import TERMS, Finding, findings, progress_sentence, publication_sentences
+from overtune_app.study_view import StudyView
+from overtune_app.tables import results_table
+from overtune_warehouse.spreadsheets import to_csv, to_latex
+
+TABLES = (
+    "summary", "comparisons", "adaptive_parts", "anova", "friedman", "dataset_correlations", "validation_sizes",
+    "cv_comparison", "noise_rates", "publication_check", "coverage", "datasets",
+)  # fmt: skip
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff }
+body { max-width: 1040px; margin: 2em auto; padding: 0 1em }
+h2 { margin-top: 2em } p { max-width: 50em }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(400px, 1fr)); gap: 1.5em }
+figure { margin: 0 } img { max-width: 100% } figcaption, .note { color: #666; font-size: 14px }
+table { border-collapse: collapse; font-size: 14px }
+th, td { text-align: left; padding: 3px 10px; border-bottom: 1px solid #ddd }
+"""
+
+
+def write_report(view: StudyView, folder: Path) -> Path:
+    (folder / "tables").mkdir(parents=True, exist_ok=True)
+    results = results_table(view.summary)
+    for name, table in {"results": results, **{name: view.table(name) for name in TABLES}}.items():
+        table = table.drop("^.*group_id$", "study", strict=False)
+        for suffix, render in ((".csv", to_csv), (".tex", to_latex)):
+            (folder / "tables" / (name + suffix)).write_text(render(table), encoding="utf-8")
+    sections = list(findings(view))
+    if len(check := view.table("publication_check")):
+        figures = overview.against_publication(view, check)
+        sections.append(Finding("Do we reproduce the publication?", publication_sentences(check), figures))
+    body = "".join(map(_section, sections))
+    page = folder / "report.html"
+    page.write_text(
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(view.name)}: overtune findings</title>'
+        f"<style>{STYLE}</style><h1>Findings of {escape(view.name)}</h1><p>{escape(TERMS)}</p>"
+        f'<p class="note">{escape(progress_sentence(view))}</p>{body}<h2>All results</h2>{_table(results)}</html>',
+        encoding="utf-8",
+    )
+    return page
+
+
+def _section(finding: Finding) -> str:
+    figures = "".join(map(_figure, finding.figures))
+    answer = escape(" ".join(finding.sentences))
+    return f'<h2>{escape(finding.question)}</h2><p>{answer}</p><div class="figures">{figures}</div>'
+
+
+def _figure(figure: Figure) -> str:
+    chart = figure.chart.properties(width=490, autosize={"type": "fit", "contains": "padding"})
+    chart = chart.configure_view(stroke=None).configure_axis(
+        gridColor="#eee", titleFontWeight="normal", labelFontSize=11, titleFontSize=12
+    )
+    with alt.data_transformers.disable_max_rows():
+        svg = vl_convert.vegalite_to_svg(chart.to_dict(), allowed_base_urls=[])
+    return (
+        f'<figure><b>{escape(figure.title)}</b><img alt="{escape(figure.title)}" '
+        f'src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
+        f"<figcaption>{escape(figure.caption)}</figcaption></figure>"
+    )
+
+
+def _table(frame: pl.DataFrame) -> str:
+    head = "".join(f"<th>{escape(name)}</th>" for name in frame.columns)
+    rows = ("".join(f"<td>{escape(str(cell))}</td>" for cell in row) for row in frame.rows())
+    return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"

@@ -1,0 +1,45 @@
+"""A study's progress and failures."""
+
+import polars as pl
+import streamlit as st
+
+from overtune_app.study_view import StudyView
+from overtune_app.widgets import note, prose, show_table
+
+
+def show(view: StudyView) -> None:
+    coverage = view.table("coverage").sort(pl.col("done_runs") == pl.col("planned_runs"), maintain_order=True)
+    totals = coverage.select(pl.sum("planned_runs", "done_runs", "failed_runs", "missing_runs", "cpu_seconds")).row(0)
+    planned, done, failed, missing, seconds = totals
+    figures = {
+        "Runs done": f"{done:,} of {planned:,}",
+        "Failed": f"{failed:,}",
+        "Missing": f"{missing:,}",
+        "Core-hours": f"{seconds / 3600:,.2f}",
+    }
+    for (label, value), slot in zip(figures.items(), st.columns(4), strict=True):
+        slot.metric(label, value)
+    st.progress((done + failed) / planned)
+    note("As of the last build. While a study runs, the command overtune build refreshes these figures.")
+    if coverage["mixed_versions"].any():
+        prose("Some groups mix runs from different library versions. The runs table has each run's versions.")
+
+    st.subheader("Runs")
+    shown = coverage.drop("missing_repetitions", "mixed_versions", *["problem"] * (coverage["problem"].count() == 0))
+    show_table(shown, "coverage", coverage)
+
+    st.subheader("Failed trials")
+    failures = view.of_groups("failures", view.groups).join(view.groups.select("group_id", "dataset"), on="group_id")
+    if failures.is_empty():
+        prose("No trial has failed.")
+        return
+    note("A failed trial uses up its iteration and never wins. Status ok marks a failure on the test rows alone.")
+    by_error = failures.group_by("status", "error").agg(
+        pl.sum("trials"),
+        learners=pl.col("learner").unique().sort().str.join(", "),
+        datasets=pl.col("dataset").unique().sort().str.join(", "),
+    )
+    show_table(
+        by_error.select("trials", "status", "error", "datasets", "learners").sort("trials", "error", descending=True),
+        "failures",
+    )

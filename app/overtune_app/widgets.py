@@ -1,0 +1,87 @@
+"""The pages' building blocks. Users' text reaches the page only escaped, never as Markdown."""
+
+from collections.abc import Callable, Sequence
+from html import escape
+from typing import Any, TypeVar
+
+import polars as pl
+import streamlit as st
+
+from overtune_app.figures.marks import Figure
+from overtune_warehouse.spreadsheets import to_csv
+
+T = TypeVar("T")
+HIDDEN = ("^.*group_id$", "study", "position", "headline")
+STYLE = """<style>
+[data-testid="stMainBlockContainer"] { max-width: 1250px; padding-top: 3.5rem }
+.prose { max-width: 56em; margin: 0; line-height: 1.55 }
+.note { max-width: 64em; margin: 0; font-size: 0.85rem; opacity: 0.7 }
+.figure-title { margin: 0; font-weight: 600 }
+/* Its download would not guard against spreadsheet formulas, as ours does. */
+[data-testid="stDataFrame"] [data-testid="stElementToolbar"] { display: none }
+</style>"""
+
+
+def prose(text: str, kind: str = "prose") -> None:
+    st.html(f'<p class="{kind}">{escape(text)}</p>')
+
+
+def note(text: str) -> None:
+    prose(text, "note")
+
+
+def choose(label: str, key: str, options: Sequence[T], default: T | None = None, title: Callable[[T], str] = str) -> T:
+    """A selection that lives in the URL, and follows the visitor from page to page."""
+    remembered: dict[str, str] = st.session_state.setdefault("selections", {})
+    wanted = st.query_params.get(key, remembered.get(key))
+    by_text = {str(option): option for option in options}
+    current = by_text.get(str(wanted), options[0] if default is None else default)
+
+    def on_change() -> None:
+        st.query_params[key] = str(st.session_state[f"choose-{key}"])
+
+    st.session_state[f"choose-{key}"] = current
+    st.selectbox(label, options, key=f"choose-{key}", format_func=title, on_change=on_change)
+    remembered[key] = str(current)
+    if st.query_params.get(key) != str(current):
+        st.query_params[key] = str(current)
+    return current
+
+
+def narrow(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
+    """Offers a selection for each column in turn that has more than one value."""
+    varying = [column for column in columns if column == columns[0] or rows[column].n_unique() > 1]
+    for column, slot in zip(varying, st.columns(max(len(varying), 3)), strict=False):
+        with slot:
+            value = choose(column.capitalize(), column, rows[column].unique(maintain_order=True).to_list())
+        rows = rows.filter(pl.col(column) == value)
+    return rows
+
+
+def show_figures(figures: Sequence[Figure], per_row: int = 2) -> None:
+    for start in range(0, len(figures), per_row):
+        for figure, slot in zip(figures[start : start + per_row], st.columns(per_row, gap="large"), strict=False):
+            with slot, st.container(gap="xsmall"):
+                prose(figure.title, "figure-title")
+                st.altair_chart(figure.chart, width="stretch")
+                if figure.caption:
+                    note(figure.caption)
+
+
+def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None, **options: Any) -> None:
+    """`download` holds the same rows unrounded, where `rows` are worded for reading."""
+    rows = rows.drop(*HIDDEN, strict=False) if name != "query" else rows
+    rounded = rows.with_columns(pl.selectors.float().round_sig_figs(4)) if name != "query" else rows
+    digits = {column: st.column_config.NumberColumn(format="%.4g") for column in rows.columns if column.endswith("_p")}
+    st.dataframe(rounded, hide_index=True, placeholder="", column_config=digits, **options)
+    whole = rows if download is None else download.drop(*HIDDEN, strict=False)
+    st.download_button(
+        "Download CSV",
+        lambda: to_csv(whole),
+        f"{name}.csv",
+        "text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )

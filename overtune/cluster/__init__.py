@@ -1,0 +1,1 @@
+"""`overtune cluster`: studies on Kubernetes."""

@@ -1,0 +1,1 @@
+../../argo/full_study.yaml

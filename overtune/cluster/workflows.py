@@ -1,0 +1,100 @@
+"""Workflows, through the Kubernetes API or through Argo Server."""
+
+import json
+import os
+from collections.abc import Iterator
+from typing import Protocol
+
+from kubernetes import client
+
+from overtune.cluster.kube import NotFoundError, Resource, api_client, call, core, fetch
+from overtune_runner.errors import OvertuneError
+
+OURS = "app.kubernetes.io/name=overtune"
+
+
+class Workflows(Protocol):
+    def create(self, workflow: Resource) -> Resource: ...
+    def get(self, name: str) -> Resource: ...
+    def list_ours(self) -> list[Resource]: ...
+    def log_lines(self, name: str, tail: int) -> Iterator[tuple[str, str]]:
+        """Each line with its pod's name."""
+
+
+def connect(namespace: str) -> Workflows:
+    return ThroughArgoServer(namespace) if os.environ.get("ARGO_SERVER") else ThroughKubernetes(namespace)
+
+
+class ThroughKubernetes:
+    def __init__(self, namespace: str) -> None:
+        self._namespace = namespace
+        self._api = client.CustomObjectsApi(api_client())
+        self._kind = ("argoproj.io", "v1alpha1", namespace, "workflows")
+
+    def create(self, workflow: Resource) -> Resource:
+        return fetch(self._api.create_namespaced_custom_object, *self._kind, workflow, field_validation="Strict")
+
+    def get(self, name: str) -> Resource:
+        return fetch(self._api.get_namespaced_custom_object, *self._kind, name)
+
+    def list_ours(self) -> list[Resource]:
+        return list(fetch(self._api.list_namespaced_custom_object, *self._kind, label_selector=OURS)["items"])
+
+    def log_lines(self, name: str, tail: int) -> Iterator[tuple[str, str]]:
+        selector = f"workflows.argoproj.io/workflow={name}"
+        for pod in fetch(core().list_namespaced_pod, self._namespace, label_selector=selector)["items"]:
+            pod_name = pod["metadata"]["name"]
+            try:
+                log = call(
+                    core().read_namespaced_pod_log,
+                    pod_name,
+                    self._namespace,
+                    container="main",
+                    tail_lines=tail,
+                )
+            except NotFoundError:  # It has just succeeded, and been removed.
+                continue
+            except OvertuneError as error:  # It has not started, or its node is gone.
+                log = str(error).encode()
+            yield from ((pod_name, line) for line in log.decode(errors="replace").splitlines())
+
+
+class ThroughArgoServer:
+    """Takes its settings from the variables that the `argo` command uses."""
+
+    def __init__(self, namespace: str) -> None:
+        import argo_workflows
+        from argo_workflows.api.workflow_service_api import WorkflowServiceApi
+
+        address = os.environ["ARGO_SERVER"]
+        scheme = "http" if os.environ.get("ARGO_SECURE", "").lower() == "false" else "https"
+        address = address if "://" in address else f"{scheme}://{address}"
+        host = f"{address}/{os.environ.get('ARGO_BASE_HREF', '').strip('/')}"
+        settings = argo_workflows.Configuration(host=host.rstrip("/"))
+        settings.verify_ssl = os.environ.get("ARGO_INSECURE_SKIP_VERIFY", "").lower() != "true"
+        settings.retries = 1
+        connection = argo_workflows.ApiClient(settings)
+        if token := os.environ.get("ARGO_TOKEN", "").strip():
+            connection.set_default_header("Authorization", token)
+        self._api, self._namespace = WorkflowServiceApi(connection), namespace
+
+    def create(self, workflow: Resource) -> Resource:
+        return fetch(self._api.create_workflow, self._namespace, {"workflow": workflow}, _check_input_type=False)
+
+    def get(self, name: str) -> Resource:
+        return fetch(self._api.get_workflow, self._namespace, name)
+
+    def list_ours(self) -> list[Resource]:
+        return fetch(self._api.list_workflows, self._namespace, list_options_label_selector=OURS).get("items") or []
+
+    def log_lines(self, name: str, tail: int) -> Iterator[tuple[str, str]]:
+        stream = call(
+            self._api.workflow_logs,
+            self._namespace,
+            name,
+            log_options_container="main",
+            log_options_tail_lines=str(tail),
+        )
+        for entry in map(json.loads, stream.splitlines()):
+            if result := entry.get("result"):
+                yield result["podName"], result.get("content", "")

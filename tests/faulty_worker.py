@@ -1,0 +1,46 @@
+"""The real worker, with a fault planted in chosen trials. FAULTS maps an iteration to its kind."""
+
+import ctypes
+import json
+import os
+import runpy
+import signal
+import time
+from pathlib import Path
+
+from overtune_runner.evaluation import Evaluator
+
+validate, add_test_loss = Evaluator.validate, Evaluator.add_test_loss
+
+
+def strike(fault):
+    marker = Path(os.environ["FAULT_MARKER"])
+    if fault == "spin":
+        while True:
+            pass
+    elif fault == "block":
+        marker.write_text(str(os.getpid()))
+        ctypes.PyDLL(None).sleep(1000)
+    elif fault == "hoard":
+        hoard = b"x" * 400_000_000
+        time.sleep(len(hoard))
+    elif fault == "segfault":
+        os.kill(os.getpid(), signal.SIGSEGV)
+    elif fault == "killed once" and not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def faulty_validate(self, iteration, config):
+    self.fault = json.loads(os.environ["FAULTS"]).get(str(iteration), "")
+    strike(self.fault)
+    return validate(self, iteration, config)
+
+
+def faulty_test(self, outcome):
+    strike(self.fault.removesuffix(" on test"))
+    add_test_loss(self, outcome)
+
+
+Evaluator.validate, Evaluator.add_test_loss = faulty_validate, faulty_test
+runpy.run_module("overtune_runner.execution.worker", run_name="__main__")

@@ -1,0 +1,92 @@
+"""The plain pipeline is the oracle for every component."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from overtune_runner.aliases import TASKS
+from overtune_runner.evaluation import Evaluator
+from overtune_runner.fast.cache import Cache
+from overtune_runner.metrics import all_losses
+from overtune_runner.optimizers.base import Proposal
+from overtune_runner.replay import PlainFold
+from overtune_runner.space.search_space import STEPS, build_space
+from support import job_on, messy_frame
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+QUICK = {"n_estimators": 12, "hidden_units": 20, "max_iter": 50}
+
+
+def drawn(task):
+    space = build_space(task)
+    space.seed(0)
+    for configuration in space.sample_configuration(3000):
+        config = Proposal.of(configuration, "").config
+        yield {key: min(value, QUICK[name]) if (name := key.partition(":")[2]) in QUICK else value
+               for key, value in config.items()}  # fmt: skip
+
+
+class Comparison:
+    def __init__(self, task):
+        self.job = job_on(messy_frame(task), task)
+        self.fast = Evaluator(self.job.sample, self.job.folds, self.job.metric, self.job.seed, "labels")
+        self.plain = PlainFold(self.job.sample, self.job.folds[0], self.job.seed)
+
+    def succeeds_alike(self, config):
+        outcome, replay = self.fast.validate(1, config), self.plain.replay(1, config)
+        if outcome.failure:
+            with pytest.raises(ValueError):
+                replay.pipeline.fit(*replay.train).predict(replay.val[0])
+            return False
+        self.fast.add_test_loss(outcome)
+        replay.pipeline.fit(*replay.train)
+        for ours, (X, y) in zip(
+            (outcome.train, outcome.val, outcome.test), (replay.train, replay.val, replay.test), strict=True
+        ):
+            expected = all_losses(y, replay.pipeline.predict(X), len(replay.classes))[self.job.metric]
+            assert ours.mean == pytest.approx(expected, rel=1e-6, abs=1e-5), config
+        return True
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_choice_succeeds_and_agrees_with_the_plain_pipeline(task):
+    comparison, space = Comparison(task), build_space(task)
+    untried = {(name, value) for name in space for value in getattr(space[name], "choices", ())}
+    assert {name for name, _ in untried} > set(STEPS)
+    for config in drawn(task):
+        if untried & config.items() and comparison.succeeds_alike(config):
+            untried -= config.items()
+    assert untried == ({("GradientBoosting:loss", "exponential")} if task == "multiclass" else set())
+
+
+def test_every_imputer_and_encoder_pairing_completes():
+    comparison, steps = Comparison("binary"), ("imputer", "categorical_imputer", "encoder")
+    untried = set(product(*(STEPS[step] for step in steps)))
+    sample, fold = comparison.job.sample, comparison.job.folds[0]
+    assert set(sample.pool.codes[fold.val, 1]) - set(sample.pool.codes[fold.train, 1]) or set(
+        sample.test.codes[:, 1]
+    ) - set(sample.pool.codes[:, 1])
+    for config in drawn("binary"):
+        if (pairing := tuple(config[step] for step in steps)) in untried and config["reducer"] == "none":
+            assert comparison.succeeds_alike(config)
+            untried.remove(pairing)
+    assert not untried
+
+
+def test_an_imputer_cut_short_equals_one_fitted_for_fewer_rounds():
+    comparison = Comparison("regression")
+    config = next(c for c in drawn("regression") if (c["imputer"], c["learner"]) == ("IterativeImputer", "Ridge"))
+    config |= {"selector": "none", "reducer": "none"}
+    losses = set()
+    for rounds in (100, 1, 2):
+        assert comparison.succeeds_alike(config | {"IterativeImputer:max_iter": rounds})
+        losses.add(comparison.fast.validate(1, config | {"IterativeImputer:max_iter": rounds}).val.mean)
+    assert len(losses) > 1
+
+
+def test_the_cache_forgets_rather_than_grows():
+    cache, computed = Cache(capacity=25_000), []
+    for key in "abcabb":
+        cache.get(key, lambda key=key: computed.append(key) or np.zeros(1250))
+    assert "".join(computed) == "abcab"

@@ -1,0 +1,51 @@
+"""Real worker processes, really killed."""
+
+import json
+from threading import Event
+
+import psutil
+import pytest
+
+from overtune_runner.execution.supervisor import RunFailedError, Supervisor
+from overtune_runner.study.spec import Limits
+from support import ROOT, job_on, messy_frame
+
+
+@pytest.fixture
+def supervise(monkeypatch, tmp_path):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
+    monkeypatch.setenv("FAULT_MARKER", str(tmp_path / "marker"))
+
+    def supervise(faults, optimizer="random", iterations=6, module="faulty_worker", **limits):
+        monkeypatch.setenv("FAULTS", json.dumps(faults))
+        job = job_on(messy_frame("binary", rows=60), "binary", optimizers=optimizer, iterations=iterations)
+        supervisor, ended = Supervisor(Event(), module), []
+        try:
+            trials = supervisor.run(job, Limits(**limits), lambda: ended.append(1)).trials
+        finally:
+            supervisor.close()
+        assert len(trials) == len(ended) == iterations
+        return trials
+
+    return supervise
+
+
+def test_each_fault_costs_one_trial_and_the_run_goes_on(supervise, tmp_path):
+    faults = {2: "spin", 3: "block", 4: "hoard", 5: "segfault"}
+    trials = supervise(faults, trial_seconds=1, trial_memory="200MB")
+    assert [t.outcome.status for t in trials] == ["ok", "timeout", "timeout", "memory", "error", "ok"]
+    assert all(trial.outcome.val is None for trial in trials[1:5])
+    assert not psutil.pid_exists(int((tmp_path / "marker").read_text()))
+
+
+def test_a_stray_kill_and_a_kill_on_the_test_rows_leave_the_search_as_it_was(supervise):
+    clean = supervise({}, "bo", 12)
+    struck = supervise({5: "killed once", 9: "hoard on test"}, "bo", 12, trial_memory="200MB")
+    assert [(t.config, t.outcome.val) for t in struck] == [(t.config, t.outcome.val) for t in clean]
+    assert [t.iteration for t in struck if t.outcome.test is None] == [9]
+    assert (struck[8].outcome.status, struck[8].outcome.failure.status) == ("ok", "memory")
+
+
+def test_a_worker_that_cannot_start_fails_the_run_with_its_output(supervise):
+    with pytest.raises(RunFailedError, match="No module named absent"):
+        supervise({}, module="absent")
