@@ -28,8 +28,9 @@ class Finding:
 
 
 def progress_sentence(view: StudyView) -> str:
-    done, planned, failed = view.table("coverage").select(pl.sum("done_runs", "planned_runs", "failed_runs")).row(0)
-    trials, failed_trials = view.table("summary").select(pl.sum("trials", "failed_trials")).row(0)
+    done, planned, failed, trials, failed_trials = map(
+        view.totals.__getitem__, ("done", "planned", "failed", "trials", "failed_trials")
+    )
     text = f"From {done:,} of {count(planned, 'run')} on {count(view.groups['dataset'].n_unique(), 'dataset')}: "
     text += f"{count(trials, 'trial')}, of which {failed_trials:,} failed."
     text += f" In {count(failed, 'run')} every trial failed." if failed else ""

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 from itertools import cycle
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -11,6 +12,12 @@ from overtune_warehouse.reading import Warehouse
 # From Okabe and Ito's colour-blind-safe palette, in shades that show on white and on black.
 COLOURS = {"random": "#8C8C8C", "bo": "#D55E00", "bo-tho": "#3B9AD9", "smac": "#009E73"}
 SPARE_COLOURS = ("#CC79A7", "#E69F00", "#009E73", "#0072B2", "#B5A900", "#882255")
+TOTALS = """
+    SELECT count(*) AS planned, count(val_loss) AS done, count(trials) - done AS failed,
+           planned - count(trials) AS missing, coalesce(sum(cpu_seconds), 0) / 3600 AS core_hours,
+           coalesce(sum(trials), 0)::BIGINT AS trials, coalesce(sum(failed_trials), 0)::BIGINT AS failed_trials
+    FROM (SELECT DISTINCT run_id FROM internal.planned WHERE study = $study) LEFT JOIN internal.measured USING (run_id)
+"""
 
 
 class StudyView:
@@ -35,6 +42,11 @@ class StudyView:
         """The groups that have a result, in the study file's order."""
         extra = self.groups.select("group_id", "position", "headline", "optimizer_name", "n_val")
         return self.table("summary").join(extra, on="group_id").filter(pl.col("repetitions") > 0).sort("position")
+
+    @cached_property
+    def totals(self) -> dict[str, Any]:
+        """A run that several experiments share counts once."""
+        return self.warehouse.query(TOTALS, study=self.name).row(0, named=True)
 
     @cached_property
     def headline(self) -> pl.DataFrame:

@@ -72,7 +72,11 @@ def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = No
     """`download` holds the same rows unrounded, where `rows` are worded for reading."""
     rows = rows.drop(*HIDDEN, strict=False) if name != "query" else rows
     rounded = rows.with_columns(pl.selectors.float().round_sig_figs(4)) if name != "query" else rows
-    digits = {column: st.column_config.NumberColumn(format="%.4g") for column in rows.columns if column.endswith("_p")}
+    digits = {
+        column: st.column_config.NumberColumn(format="%.2g" if column.endswith("_p") else "plain")
+        for column in rows.select(pl.selectors.float()).columns
+    }
+    digits["Dataset"] = st.column_config.TextColumn(width="medium")
     st.dataframe(rounded, hide_index=True, placeholder="", column_config=digits, **options)
     whole = rows if download is None else download.drop(*HIDDEN, strict=False)
     st.download_button(

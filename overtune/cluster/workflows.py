@@ -5,6 +5,11 @@ import os
 from collections.abc import Iterator
 from typing import Protocol
 
+import argo_workflows
+from argo_workflows.api.workflow_service_api import WorkflowServiceApi
+from argo_workflows.model.io_argoproj_workflow_v1alpha1_workflow_create_request import (
+    IoArgoprojWorkflowV1alpha1WorkflowCreateRequest as CreateRequest,
+)
 from kubernetes import client
 
 from overtune.cluster.kube import NotFoundError, Resource, api_client, call, core, fetch
@@ -63,9 +68,6 @@ class ThroughArgoServer:
     """Takes its settings from the variables that the `argo` command uses."""
 
     def __init__(self, namespace: str) -> None:
-        import argo_workflows
-        from argo_workflows.api.workflow_service_api import WorkflowServiceApi
-
         address = os.environ["ARGO_SERVER"]
         scheme = "http" if os.environ.get("ARGO_SECURE", "").lower() == "false" else "https"
         address = address if "://" in address else f"{scheme}://{address}"
@@ -79,7 +81,9 @@ class ThroughArgoServer:
         self._api, self._namespace = WorkflowServiceApi(connection), namespace
 
     def create(self, workflow: Resource) -> Resource:
-        return fetch(self._api.create_workflow, self._namespace, {"workflow": workflow}, _check_input_type=False)
+        # The client's models lag behind Argo's fields, so the workflow goes as plain data.
+        body = CreateRequest(workflow=workflow, _check_type=False)
+        return fetch(self._api.create_workflow, self._namespace, body)
 
     def get(self, name: str) -> Resource:
         return fetch(self._api.get_workflow, self._namespace, name)

@@ -174,7 +174,7 @@ def test_a_run_in_which_every_trial_fails_says_so(tmp_path):
     pl.DataFrame({"x": [1.0] + [None] * 39, "y": ["a", "b"] * 20}).write_csv(tmp_path / "d.csv")
     settings = {"optimizers": ["random"], "resampling": [{"name": "cv", "folds": 24}], "repetitions": 1}
     study = write_study(tmp_path, datasets=[{"path": "d.csv", "target": "y"}], iterations=3, **settings)
-    assert "Every trial failed, most often with:" in overtune("run", study, cwd=tmp_path, code=3).stdout
+    assert "most often with: ValueError: No column has a value" in overtune("run", study, cwd=tmp_path, code=3).stdout
     row = sql("FROM summary", tmp_path / "results")[0]
     assert (row["repetitions"], row["failed_runs"], row["test_loss"]) == (0, 1, None)
 

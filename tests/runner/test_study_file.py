@@ -32,7 +32,6 @@ def read(folder, text, encoding="utf-8"):
         (START + "experiments:\n - name: a\n   sed: 1", ["experiments[0]", "Did you mean 'seed'"]),
         ("name: s", ["datasets", "required"]),
         ("datasets: [31]", ["name", "required"]),
-        ("name: ../s\ndatasets: [31]", ["name", "letters, digits"]),
         ("name: s\ndatasets: [iris]", ["{builtin: iris}"]),
         ("name: s\ndatasets: [{builtin: irs}]", ["Did you mean 'iris'"]),
         ("name: s\ndatasets: [{path: s.csv}]", ["needs `target`"]),

@@ -182,7 +182,15 @@ def test_correlations_over_datasets(warehouse):
     for factor, values in (("classes", [2, 4, 26, 3]), ("attainable_score", attainable)):
         where = f"(experiment, optimizer, factor, measure) = ('a', 'bo', '{factor}', 'selected_moe')"
         row = one(warehouse, f"FROM dataset_correlations WHERE {where}")
-        assert (row["correlation"], row["correlation_p"]) == pytest.approx(tuple(stats.spearmanr(values, moes)))
+        exact = stats.permutation_test(
+            [values],
+            lambda x: abs(stats.spearmanr(x, moes).statistic),
+            permutation_type="pairings",
+            alternative="greater",
+        )
+        assert (row["correlation"], row["correlation_p"]) == pytest.approx(
+            (stats.spearmanr(values, moes)[0], exact.pvalue)
+        )
 
 
 def test_resampling_and_noise_comparisons(warehouse):

@@ -82,17 +82,7 @@ def dataset_correlations(db: DuckDBPyConnection) -> pl.DataFrame:
         for factor in ("classes", "attainable_score"):
             for measure in ("spearman", "selected_moe"):
                 x, y = block.select(factor, measure).drop_nulls().to_numpy().T
-                coefficient = statistics.spearman(x, y)
-                rows.append(
-                    (
-                        *keys,
-                        factor,
-                        measure,
-                        len(x),
-                        coefficient,
-                        statistics.correlation_p(coefficient, len(x)),
-                    )
-                )
+                rows.append((*keys, factor, measure, len(x), *statistics.spearman(x, y)))
     return _frame(rows, [*BLOCK, "optimizer", "factor", "measure"], ["datasets"], ["correlation", "correlation_p"])
 
 

@@ -150,7 +150,7 @@ columns:
   factor: "`classes`, or `attainable_score`, the best optimizer's mean test score."
   measure: What is compared or correlated.
   correlation: Spearman's correlation of factor and measure over datasets.
-  correlation_p: Its two-sided p-value.
+  correlation_p: Its two-sided p-value, exact for up to seven datasets.
 
   # Publication
   score: "The final test score: accuracy, or MAE for regression."

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import permutations
 
 import numpy as np
 from scipy import stats
@@ -10,6 +11,7 @@ from scipy import stats
 from overtune_runner.aliases import Array
 
 ALPHA = 0.05
+EXACT_PAIRS = 7
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,17 @@ def correlation_p(coefficient: float | None, n: int | None) -> float | None:
     return float(2 * stats.t.sf(t, n - 2))
 
 
-def spearman(x: Array, y: Array) -> float | None:
-    return None if len(x) < 3 or _constant(x) or _constant(y) else float(stats.spearmanr(x, y).statistic)
+def spearman(x: Array, y: Array) -> tuple[float | None, float | None]:
+    """The coefficient and its two-sided p."""
+    if len(x) < 3 or _constant(x) or _constant(y):
+        return None, None
+    first, second = (stats.zscore(stats.rankdata(values)) for values in (x, y))
+    coefficient = float(first @ second) / len(x)
+    if len(x) > EXACT_PAIRS:
+        return coefficient, correlation_p(coefficient, len(x))
+    # The t approximation would call any perfect ordering of three datasets certain.
+    by_chance = np.array(list(permutations(second))) @ first / len(x)
+    return coefficient, float(np.mean(np.abs(by_chance) >= abs(coefficient) - 1e-9))
 
 
 def shapiro_p(sample: Array) -> float | None:

@@ -71,7 +71,7 @@ def progress_lines(view: StudyView, curves: pl.DataFrame, metric: str, **mark: s
     )
     scale = alt.Scale(domain=_span(_settled(long), "value"), zero=False, nice=False)
     dashes = alt.Scale(domain=list(LINES.values()), range=DASHES)
-    legend = alt.Legend(orient="top", symbolStrokeColor=marks.NEUTRAL, symbolSize=400)
+    legend = alt.Legend(orient="bottom", symbolStrokeColor=marks.NEUTRAL, symbolSize=400)
     return (
         alt.Chart(long, height=marks.HEIGHT + 40)
         .mark_line(clip=True, strokeWidth=1.8, **mark)  # type: ignore[arg-type]

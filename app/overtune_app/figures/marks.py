@@ -9,7 +9,7 @@ import polars as pl
 from overtune_app.study_view import StudyView
 from overtune_warehouse.wording import is_score, metric_title
 
-HEIGHT = 280
+HEIGHT = 340
 NEUTRAL = "#8C8C8C"
 INTERVALS = "Bars are 95% intervals over repetitions."
 BANDS = "Bands are 95% intervals over repetitions."
@@ -70,8 +70,8 @@ def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, numbe
     dots = base.mark_circle(size=55 if len(rows) < 20 else 25, opacity=1).encode(
         alt.X("value:Q", title=title, axis=axis)
     )
-    step = (12 if len(rows) < 20 else 5) * len(optimizers) + 8
-    return (zero_line("x") + bars + dots).properties(height=110 + step * len(rows))
+    step = 11 * len(optimizers) + 20 if len(rows) < 20 else 4 * len(optimizers) + 8
+    return (zero_line("x") + bars + dots).properties(height=130 + step * len(rows))
 
 
 def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: bool = False, **scale: Any) -> Chart:

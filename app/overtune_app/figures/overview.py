@@ -9,6 +9,7 @@ from overtune_app.study_view import StudyView
 from overtune_warehouse.wording import count, is_score, metric_title
 
 KIND = pl.when(pl.col("task") == "regression").then(pl.lit("regression")).otherwise(pl.lit("classification"))
+FEWEST_FOR_BANDS = 5
 TASK_SCALE = alt.Scale(domain=["binary", "multiclass", "regression"], range=["#009E73", "#CC79A7", "#E69F00"])
 
 
@@ -24,20 +25,18 @@ def by_dataset(view: StudyView, data: pl.DataFrame, column: str, name: str) -> l
         if not is_score(metric):
             own = own.filter(pl.col("size") > 0).with_columns(pl.col("value", "low", "high") / pl.col("size"))
             title, number_format = f"{name}, as a share of test {unit}", "~%"
-        own = own.sort(-pl.col("value").mean().over("dataset"), "dataset")
+        own = own.sort("task", "dataset")
         chart = marks.dots_by_row(view, own, "dataset", title, number_format)
         figures.append(Figure(f"{name}: {kind}", chart, marks.INTERVALS))
     return figures
 
 
 def trend(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
-    data = (
-        marks.estimate(groups, "spearman").drop_nulls("value").sort(-pl.col("value").max().over("dataset"), "dataset")
-    )
+    data = marks.estimate(groups, "spearman").drop_nulls("value").sort("task", "dataset")
     caption = f"Spearman's correlation within each run, averaged. {marks.INTERVALS}"
     return [
         Figure(
-            f"Does MOE rise with the iteration? {kind.capitalize()}",
+            f"Trend of MOE: {kind}",
             marks.dots_by_row(view, own, "dataset", "Correlation of iteration and MOE"),
             caption,
         )
@@ -48,17 +47,14 @@ def trend(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
 
 def ranks(view: StudyView, rows: pl.DataFrame, scope: str) -> Figure:
     rows = rows.filter(scope=scope).sort("iteration")
-    data = rows.with_columns(
-        value="mean_rank",
-        low=pl.col("mean_rank") - pl.col("mean_rank_se"),
-        high=pl.col("mean_rank") + pl.col("mean_rank_se"),
-    )
-    worst = rows["optimizer"].n_unique()
-    chart = marks.lines(
-        view, data, marks.by_iteration(), "Mean rank on test (1 is best)", domain=[1, worst], reverse=True
-    )
-    bands = " Bands are one standard error over datasets." if rows["datasets"][-1] > 1 else ""
-    return Figure(f"Ranks: {scope}", chart, f"{count(rows['datasets'][-1], 'dataset')}.{bands}")
+    n_datasets = rows["datasets"][-1]
+    # Over a few datasets, the bands would cover the whole chart.
+    error = pl.when(n_datasets >= FEWEST_FOR_BANDS).then("mean_rank_se")
+    data = rows.with_columns(value="mean_rank", low=pl.col("mean_rank") - error, high=pl.col("mean_rank") + error)
+    domain = [0.9, rows["optimizer"].n_unique() + 0.1]
+    chart = marks.lines(view, data, marks.by_iteration(), "Mean rank on test", domain=domain, reverse=True, nice=False)
+    bands = "Bands are one standard error." if n_datasets >= FEWEST_FOR_BANDS else "That is too few to trust the order."
+    return Figure(f"Ranks: {scope}", chart, f"1 is best. Over {count(n_datasets, 'dataset')}. {bands}")
 
 
 def dataset_sizes(datasets: pl.DataFrame) -> list[Figure]:
@@ -68,8 +64,8 @@ def dataset_sizes(datasets: pl.DataFrame) -> list[Figure]:
         alt.Chart(datasets, height=marks.HEIGHT)
         .mark_point(filled=True, size=70, opacity=0.85)
         .encode(
-            alt.X("n_rows:Q", title="Rows", scale=log),
-            alt.Y("n_features:Q", title="Features", scale=log),
+            alt.X("n_rows:Q", title="Rows", scale=log, axis=alt.Axis(tickCount=4)),
+            alt.Y("n_features:Q", title="Features", scale=log, axis=alt.Axis(tickCount=3)),
             colour,
             alt.Shape("task:N", scale=alt.Scale(domain=TASK_SCALE.domain), title=None),
             tooltip=["dataset:N", "n_rows:Q", "n_features:Q", "n_classes:Q"],

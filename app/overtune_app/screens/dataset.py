@@ -1,5 +1,6 @@
 """One dataset."""
 
+import polars as pl
 import streamlit as st
 
 from overtune_app.figures import curves, trials
@@ -38,7 +39,9 @@ def show(view: StudyView) -> None:
 
     st.subheader("Do the optimizers differ?")
     block = {key: groups[key][0] for key in ("experiment", "resampling", "dataset")}
-    comparisons = view.of_groups("comparisons", groups).sort("baseline", "optimizer")
+    comparisons = view.of_groups("comparisons", groups)
+    order = pl.Enum(view.optimizers(view.groups))
+    comparisons = comparisons.filter(pl.col("optimizer").cast(order) > pl.col("baseline").cast(order))
     note("Paired by repetition: the optimizer's value minus the baseline's.")
     show_table(
         comparisons.select("optimizer", "baseline", "pairs", "^(test_loss|moe)_diff(_se|_p)?$"),

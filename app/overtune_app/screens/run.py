@@ -57,7 +57,7 @@ def show(view: StudyView) -> None:
     )
 
     st.subheader("A trial")
-    left, right = st.columns([2, 3], gap="large")
+    left, right = st.columns(2, gap="large")
     with left:
         numbers = ["winner"] * bool(run["incumbent"]) + list(map(str, trials["iteration"]))
         chosen = choose(
@@ -70,7 +70,7 @@ def show(view: StudyView) -> None:
         if trial["error"]:
             prose(trial["error"])
         if trial["config"]:
-            st.code(json.dumps(json.loads(trial["config"]), indent=2), "json")
+            st.code(json.dumps(json.loads(trial["config"]), indent=2), "json", wrap_lines=True)
         else:
             note(f"A {trial['learner']}. An export keeps the configurations of incumbents only.")
     with right:
@@ -81,6 +81,7 @@ def show(view: StudyView) -> None:
         st.code(
             REPLAY.format(store=store, run_id=run["run_id"], iteration=trial["iteration"], fold=fold),
             "python",
+            wrap_lines=True,
         )
         if exported:
             note(

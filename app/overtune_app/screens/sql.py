@@ -11,9 +11,9 @@ from overtune_warehouse.reading import SCHEMA_QUERY, warehouse_file
 
 EXAMPLES = {
     "Selected MOE by optimizer": """\
-SELECT dataset, optimizer, resampling, metric, test_loss, selected_moe, selected_moe_se, adaptive
+SELECT experiment, dataset, resampling, optimizer, metric, test_loss, selected_moe, selected_moe_se, adaptive
 FROM summary
-ORDER BY dataset, optimizer""",
+ORDER BY experiment, dataset, resampling, optimizer""",
     "Which learners win": """\
 SELECT learner, count(*) AS wins, median(selected_moe) AS median_moe
 FROM runs JOIN trials USING (run_id)

@@ -9,13 +9,12 @@ from overtune_app.widgets import note, prose, show_table
 
 def show(view: StudyView) -> None:
     coverage = view.table("coverage").sort(pl.col("done_runs") == pl.col("planned_runs"), maintain_order=True)
-    totals = coverage.select(pl.sum("planned_runs", "done_runs", "failed_runs", "missing_runs", "cpu_seconds")).row(0)
-    planned, done, failed, missing, seconds = totals
+    planned, done, failed, missing = map(view.totals.__getitem__, ("planned", "done", "failed", "missing"))
     figures = {
         "Runs done": f"{done:,} of {planned:,}",
         "Failed": f"{failed:,}",
         "Missing": f"{missing:,}",
-        "Core-hours": f"{seconds / 3600:,.2f}",
+        "Core-hours": f"{view.totals['core_hours']:,.2f}",
     }
     for (label, value), slot in zip(figures.items(), st.columns(4), strict=True):
         slot.metric(label, value)

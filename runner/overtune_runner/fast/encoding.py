@@ -33,6 +33,8 @@ class Encoding:
         key = ("categories", id(self), blueprint.config["categorical_imputer"], blueprint.config["encoder"])
         sources, columns = self._cache.get(key, lambda: self._encode_categories(blueprint))
         columns = self._imputation.columns(blueprint, part) + columns
+        if not columns:
+            raise ValueError("No column has a value in the training rows.")
         if selected is not None:
             sources, columns = sources[selected], [columns[column] for column in selected]
         return Lookup.of(part.codes, sources, columns)

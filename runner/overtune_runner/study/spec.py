@@ -213,15 +213,8 @@ class Experiment(Spec):
 
 
 class Study(Spec):
-    name: str
+    name: Label
     experiments: Annotated[list[Experiment], Field(min_length=1)]
-
-    @field_validator("name")
-    @classmethod
-    def _fits_a_file_name(cls, name: str) -> str:
-        if not (name[:1].isalnum() and len(name) <= 60 and all(c.isalnum() or c in "._- " for c in name)):
-            raise ValueError(f"use up to 60 letters, digits, spaces, dots and dashes, got {name!r}.")
-        return name
 
     @field_validator("experiments")
     @classmethod

@@ -1,0 +1,72 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: overtune-app
+automountServiceAccountToken: false
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: overtune-app
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: overtune-app}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: overtune-app}
+    spec:
+      serviceAccountName: overtune-app
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: app
+          image: overtune
+          imagePullPolicy: IfNotPresent
+          command: [overtune, app, --address=0.0.0.0, --port=8501, --no-browser]
+          envFrom:
+            - configMapRef: {name: overtune}
+            - secretRef: {name: overtune-s3, optional: true}
+          ports:
+            - {name: http, containerPort: 8501}
+          readinessProbe:
+            httpGet: {path: /_stcore/health, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 100m, memory: 768Mi}
+            limits: {memory: 4Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {}
+---
+# The app has no login, so it gets no address outside the cluster. Reach it with `kubectl port-forward`.
+apiVersion: v1
+kind: Service
+metadata:
+  name: overtune-app
+spec:
+  type: ClusterIP
+  selector: {app.kubernetes.io/name: overtune-app}
+  ports:
+    - {name: http, port: 8501, targetPort: http}
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: overtune-same-namespace
+spec:
+  podSelector: {}
+  policyTypes: [Ingress]
+  ingress:
+    - from: [{podSelector: {}}]

@@ -1,0 +1,179 @@
+"""Every page, in a real browser, on full, partial and empty stores."""
+
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qs, urlsplit
+
+import polars as pl
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.synthetic import drifting_losses, fill_store
+from browser import PAGES, open_browser, select, serving_app, settled
+from overtune_runner.store import Store
+from overtune_warehouse.build import build_warehouse
+from overtune_warehouse.reading import Warehouse
+from support import study_of
+
+pytestmark = pytest.mark.xdist_group("pages")
+HOSTILE = "=1+1 <b>x</b> *y* :red[z] '; --"
+CHARTS = '[data-testid="stVegaLiteChart"]'
+expect.set_options(timeout=40_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    page, outside = browser.new_page(viewport={"width": 1500, "height": 900}), []
+
+    def keep_inside(route):
+        outside.append(route.request.url)
+        route.abort()
+
+    page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", keep_inside)
+    yield page
+    page.close()
+    assert not outside
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, free_port):
+    cache, port = tmp_path_factory.mktemp("cache"), free_port()
+    with serving_app(port, "--demo", XDG_CACHE_HOME=str(cache), HOME=str(cache)) as process:
+        yield f"http://127.0.0.1:{port}", Warehouse(Store(next(cache.rglob("demo")))), process
+
+
+def go(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+    expect(page.locator("h1")).to_have_text(title)
+    return settled(page)
+
+
+def text_of(page):
+    return page.inner_text('[data-testid="stMain"]')
+
+
+def test_the_app_listens_on_loopback_and_loads_no_learner(demo, page):
+    address, _, process = demo
+    page.goto(address)
+    settled(page)
+    app = psutil.Process(process.pid)
+    assert {c.laddr.ip for c in app.net_connections() if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    if psutil.LINUX:
+        loaded = " ".join(region.path for region in app.memory_maps())
+        assert "duckdb" in loaded and "sklearn" not in loaded
+
+
+def test_the_findings_quote_the_warehouse(demo, page):
+    address, warehouse, _ = demo
+    page.goto(address)
+    mean = warehouse.query(
+        "SELECT avg(selected_moe) FROM summary WHERE experiment = 'classification' AND optimizer = 'bo'"
+    )
+    assert f"{mean.item():.4f} ± " in text_of(settled(page))
+    assert page.locator("h3").count() == 8 and page.locator(CHARTS).count() >= 8
+
+
+def test_selections_live_in_the_url_and_tables_download(demo, page):
+    address, warehouse, _ = demo
+    page.goto(f"{address}/dataset?dataset=boston")
+    assert "Regression, 506 rows" in text_of(settled(page))
+    assert page.locator(CHARTS).count() == 8
+    select(page, "Dataset", "vehicle")
+    expect(page.get_by_text("Multiclass, 846 rows")).to_be_visible()
+    before = settled(page).get_by_text("Below the line").first.inner_text()
+    select(page, "Range", "Zoom on the best 30%")
+    expect(page.get_by_text("Below the line").first).not_to_have_text(before)
+    assert parse_qs(urlsplit(page.url).query).items() >= {"dataset": ["vehicle"], "range": ["best"]}.items()
+    with page.expect_download() as download:
+        settled(page).get_by_role("button", name="Download CSV").first.click()
+    expected = warehouse.query("FROM summary WHERE dataset = 'vehicle'")["selected_moe"]
+    assert sorted(pl.read_csv(download.value.path())["selected_moe"]) == pytest.approx(sorted(expected))
+
+    go(page, "One run")
+    select(page, "Optimizer", "bo")
+    select(settled(page), "Repetition", "3")
+    run = warehouse.query("FROM runs WHERE (dataset, optimizer, repetition) = ('vehicle', 'bo', 3)").row(0, named=True)
+    expect(page.get_by_text(f"'{run['run_id']}', {run['incumbent']})")).to_be_visible()
+    page.goto(page.url.replace("trial=winner", "trial=7"))
+    assert f"'{run['run_id']}', 7)" in text_of(settled(page))
+
+
+def test_the_other_pages(demo, page):
+    page.goto(demo[0] + "/ranks")
+    assert "Ranks: regression" in text_of(settled(page))
+    select(page, "Compare", "regression, holdout")
+    expect(page.get_by_text("Ranks: binary")).to_have_count(0)
+    assert go(page, "Validation size and CV").locator(CHARTS).count() == 9
+    assert "within 3 standard errors" in text_of(go(page, "Against the publication"))
+    assert "Runs done" in text_of(go(page, "Progress and failures"))
+
+    select(go(page, "SQL"), "Example", "Which learners win")
+    expect(page.locator("textarea")).to_contain_text("AS wins")
+    settled(page).locator("textarea").fill("DROP TABLE trials")
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_text("exactly one SELECT")).to_be_visible()
+    assert "DROP" in page.url
+    select(settled(page), "Table", "ranks")
+    expect(page.get_by_text("Average rank of the incumbent")).to_be_visible()
+
+
+def test_an_open_app_follows_a_store_from_empty_through_partial_to_full(page, tmp_path, free_port):
+    store, port = Store(tmp_path / "store"), free_port()
+    datasets = [{"openml": 31, "name": HOSTILE}, 531]
+    study = study_of(
+        datasets=datasets,
+        optimizers=["random", {"name": "bo", "label": HOSTILE}],
+        iterations=9,
+        repetitions=3,
+    )
+
+    def partial(run):
+        val, test = drifting_losses(run)
+        if run.repetition == 1:
+            return (val, test) if run.group.dataset.openml == 31 else (val * float("nan"), test)
+        return None
+
+    def every_page():
+        texts = {}
+        for title in page.locator('[data-testid="stSidebarNavLink"]').all_inner_texts():
+            texts[title] = text_of(go(page, title))
+            assert not page.locator('[data-testid="stMain"] b').count()
+        assert len(texts) == len(PAGES)
+        return texts
+
+    with serving_app(port, "--store", store):
+        page.goto(f"http://127.0.0.1:{port}")
+        settled(page)
+        assert all("no warehouse yet" in text for text in every_page().values())
+
+        fill_store(store, study, lambda run: None)
+        build_warehouse(store)
+        texts = every_page()
+        assert "has a result yet" in texts["Findings"] and "0 of 12" in texts["Progress and failures"]
+
+        fill_store(store, study, partial)
+        build_warehouse(store)
+        texts = every_page()
+        assert "From 2 of 12 runs" in texts["Findings"] and "at least two repetitions" in texts["Findings"]
+        assert f"with {HOSTILE}" in texts["Findings"]
+        assert not any(word in text.split() for text in texts.values() for word in ("nan", "None"))
+
+        go(page, "Findings")
+        fill_store(store, study)
+        build_warehouse(store)
+        expect(page.get_by_text("From 12 of 12 runs")).to_be_visible()
+
+
+def test_viewers_who_query_at_once_get_their_own_answers(demo):
+    def ask(n):
+        return [demo[1].query("SELECT count(*) FROM trials WHERE iteration <= $n", n=n).item() for _ in range(10)]
+
+    with ThreadPoolExecutor(8) as viewers:
+        answers = list(viewers.map(ask, range(1, 9)))
+    assert answers == [[n * answers[0][0]] * 10 for n in range(1, 9)]

@@ -1,0 +1,64 @@
+"""A real Chromium, and the app for it to open."""
+
+import os
+import shutil
+import subprocess
+import urllib.request
+from contextlib import contextmanager, suppress
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support import COMMAND, wait_until
+
+PAGES = ["", "dataset", "ranks", "resampling", "publication", "run", "status", "sql"]
+
+
+@contextmanager
+def open_browser():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def serving(command, url, **environment):
+    def answers():
+        with suppress(OSError), urllib.request.urlopen(url, timeout=2):
+            return True
+
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), env=os.environ | environment, **quiet) as process:
+        try:
+            wait_until(answers)
+            yield process
+        finally:
+            process.kill()
+
+
+def serving_app(port, *options, **environment):
+    return serving(
+        [*COMMAND, "app", "--port", port, *options], f"http://127.0.0.1:{port}/_stcore/health", **environment
+    )
+
+
+def settled(page):
+    """Waits until the script has run and every chart is drawn."""
+    page.wait_for_function(
+        """() => document.querySelector('h1')
+            && document.querySelector('[data-test-script-state="notRunning"]')
+            && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
+            && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
+                .every(c => c.querySelector('svg, canvas'))""",
+        timeout=60_000,
+    )
+    assert not page.locator('[data-testid="stException"]').all_inner_texts()
+    return page
+
+
+def select(page, label, option):
+    page.locator('[data-testid="stSelectbox"]', has=page.get_by_text(label, exact=True)).first.locator("input").click()
+    page.get_by_role("option", name=option, exact=True).click()

@@ -1,0 +1,174 @@
+import json
+import os
+import re
+import subprocess
+
+import polars as pl
+import pytest
+import yaml
+from polars.testing import assert_frame_equal
+
+from browser import open_browser, serving, settled
+from overtune.cluster.bucket import cluster_credentials, cluster_settings, open_bucket
+from overtune_runner.store import Store
+from overtune_warehouse.reading import Warehouse
+from support import ROOT, messy_frame, overtune, wait_until, write_study
+
+pytestmark = pytest.mark.cluster
+WORKFLOW = ROOT / "argo/full_study.yaml"
+
+
+class Steps:
+    """Runs a stored Workflow's own containers as pods, as Argo's controller would."""
+
+    def __init__(self, kubectl, name):
+        self.kubectl, self.name, self.started = kubectl, name, 0
+        self.spec = json.loads(kubectl("get", "workflow", name, "-o", "json"))["spec"]
+        self.values = {
+            f"workflow.parameters.{p['name']}": p.get("value")
+            or cluster_settings("overtune")[p["valueFrom"]["configMapKeyRef"]["key"]]
+            for p in self.spec["arguments"]["parameters"]
+        }
+
+    def start(self, template, **inputs):
+        values = self.values | {f"inputs.parameters.{key}": value for key, value in inputs.items()}
+        container = next(t["container"] for t in self.spec["templates"] if t["name"] == template)
+        container = json.loads(re.sub(r"{{(.*?)}}", lambda match: values[match[1]], json.dumps(container)))
+        # So that pods and this machine round alike.
+        container["env"] += [{"name": k, "value": v} for k, v in os.environ.items() if k.startswith("OPENBLAS_")]
+        self.started += 1
+        metadata = {
+            "name": f"{template}-{self.started}",
+            "labels": {"workflows.argoproj.io/workflow": self.name},
+        }
+        spec = {key: self.spec[key] for key in ("serviceAccountName", "securityContext", "volumes")}
+        spec |= {"restartPolicy": "Never", "containers": [container | {"name": "main"}]}
+        self.kubectl(
+            "create",
+            "-f",
+            "-",
+            manifest={"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec},
+        )
+        return metadata["name"]
+
+    def run(self, template, code=0, **inputs):
+        pod = self.start(template, **inputs)
+        path = "jsonpath={.status.containerStatuses[0].state.terminated.exitCode}"
+        exit_code = wait_until(lambda: self.kubectl("get", "pod", pod, "-o", path), 240)
+        log = self.kubectl("logs", pod)
+        assert int(exit_code) == code, log
+        return log
+
+
+def test_the_workflow_passes_argos_lint():
+    subprocess.run(["argo", "lint", "--offline", WORKFLOW], check=True)
+
+
+def test_check_says_what_an_empty_cluster_lacks():
+    printed = overtune("cluster", "check", "-n", "absent", code=3).stdout
+    assert re.findall(r"MISSING  (.*?):", printed) == [
+        "Settings",
+        "The pods' permissions",
+        "Credentials",
+        "Bucket",
+    ]
+    assert "kubectl apply -k" in printed
+
+
+def test_the_server_accepts_the_workflow_and_every_overlay(installed, kubectl, manifests):
+    kubectl("create", "--dry-run=server", "--validate=strict", "-f", WORKFLOW)
+    keys = {"AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}
+    for overlay, *role in (["s3-secret"], ["s3-workload-identity", "arn:aws:iam::111122223333:role/r"]):
+        command = [manifests / "configure.sh", overlay, "image:1", "s3://b/p", *role]
+        subprocess.run(command, check=True, env=os.environ | keys)
+        kubectl("apply", "--dry-run=server", "--validate=strict", "-k", manifests / "overlays" / overlay)
+        built = {
+            (r["kind"], r["metadata"]["name"]): r
+            for r in yaml.safe_load_all(kubectl("kustomize", manifests / "overlays" / overlay))
+        }
+        assert built["Deployment", "overtune-app"]["spec"]["template"]["spec"]["containers"][0]["image"] == "image:1"
+        assert list(built["ServiceAccount", "overtune-workflow"]["metadata"].get("annotations", {}).values()) == role
+
+
+def test_check_passes_and_notices_a_missing_binding_or_bucket(installed, kubectl, manifests):
+    assert overtune("cluster", "check").stdout.count("ok  ") == 6
+    kubectl("delete", "rolebinding", "overtune-workflow")
+    printed = overtune("cluster", "check", "--store", "s3://absent/x", code=3).stdout
+    kubectl("apply", "-k", manifests / "overlays/minio")
+    assert re.findall(r"MISSING  (.*?):", printed) == ["The pods' permissions", "Bucket"]
+    assert not any(secret in printed for secret in cluster_credentials("overtune").values())
+
+
+def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path, free_port, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    messy_frame("binary", rows=200).write_csv(tmp_path / "mine.csv")
+    datasets = [{"path": "mine.csv", "target": "y"}]
+    study = write_study(tmp_path, datasets=datasets, optimizers=["random", "bo"], repetitions=8, iterations=24)
+    overtune("run", study, cwd=tmp_path)
+    name = re.search(r"as (overtune-\w+)", overtune("cluster", "submit", study).stdout)[1]
+    assert name in overtune("cluster", "status").stdout
+
+    steps, port = Steps(kubectl, name), free_port()
+    steps.run("stage")
+    assert json.loads(steps.run("plan"))["shards"] == 2
+    forward = ["kubectl", "-n", "overtune", "port-forward", "service/overtune-app", f"{port}:8501"]
+    with (
+        open_bucket("overtune", None) as bucket,
+        serving(forward, f"http://127.0.0.1:{port}/_stcore/health"),
+        open_browser() as browser,
+    ):
+        page = browser.new_page()
+        page.goto(f"http://127.0.0.1:{port}")
+        assert "no warehouse yet" in settled(page).inner_text("body")
+
+        victim = steps.start("shard", shard="1/2")
+        wait_until(lambda: bucket.versions("traces"), 180)
+        kubectl("delete", "pod", victim, "--grace-period=1")
+        survivors = bucket.versions("traces")
+        assert len(survivors) < 8
+        assert "Missing: mine.csv" in steps.run("report", code=3)
+        assert "Missing: mine.csv" in overtune("cluster", "logs").stdout
+        for shard in ("1/2", "2/2"):
+            steps.run("shard", shard=shard)
+        steps.run("build")
+        steps.run("report")
+
+        assert survivors.items() < bucket.versions("traces").items()
+        remote, local = Warehouse(bucket), Warehouse(Store(tmp_path / "results"))
+        for table in ("runs", "trials", "curves", "summary"):
+            ours, theirs = (
+                w.query(f"FROM {table}").drop("^(group_id|versions|.*_seconds)$").sort(pl.all())
+                for w in (remote, local)
+            )
+            assert len(ours)
+            assert_frame_equal(ours, theirs)
+        # The page that is already open picks the warehouse up by itself.
+        page.get_by_text("16 of 16 runs").wait_for(timeout=90_000)
+
+
+def test_the_commands_work_through_argo_server(installed, kubectl, tmp_path, free_port):
+    kubectl("create", "configmap", "workflow-controller-configmap")
+    port = free_port()
+    server = [
+        "argo",
+        "server",
+        "-n",
+        "overtune",
+        "--namespaced",
+        "--auth-mode=server",
+        "--secure=false",
+        f"--port={port}",
+    ]
+    study = write_study(tmp_path, datasets=[{"builtin": "iris"}])
+    through = {"ARGO_SERVER": f"127.0.0.1:{port}", "ARGO_SECURE": "false"}
+    with serving(server, f"http://127.0.0.1:{port}/api/v1/version"):
+        name = re.search(
+            r"as (overtune-\w+)", overtune("cluster", "submit", study, "--parallelism", 3, **through).stdout
+        )[1]
+        assert '"value": "3"' in kubectl("get", "workflow", name, "-o", "json")
+        Steps(kubectl, name).run("plan")
+        alone = through | {"KUBECONFIG": str(tmp_path / "absent")}
+        assert name in overtune("cluster", "status", **alone).stdout
+        assert '"runs": 30' in overtune("cluster", "logs", name, **alone).stdout
+        assert "404" in overtune("cluster", "status", "absent", code=2, **alone).stderr
+    assert "does not answer" in overtune("cluster", "status", code=75, **alone).stderr

@@ -1,0 +1,65 @@
+import base64
+import re
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from benchmarks.synthetic import fill_store
+from overtune_runner.store import Store
+from overtune_runner.study.plan import distinct_runs
+from overtune_runner.study.reading import read_study
+from overtune_warehouse.build import build_warehouse
+from overtune_warehouse.reading import Warehouse
+from support import ROOT, overtune, study_of
+
+STUDY = study_of(datasets=[{"openml": 31, "name": "<script>x</script>"}, 531], iterations=15, repetitions=3, seed=4)
+
+
+@pytest.fixture
+def store(tmp_path):
+    fill_store(Store(tmp_path / "results"), STUDY)
+    return Store(tmp_path / "results")
+
+
+def test_the_report_is_one_file_with_its_tables_beside_it(store, tmp_path):
+    overtune("report", cwd=tmp_path)
+    page = (tmp_path / "report/report.html").read_text()
+    assert "Is the tuned validation score too optimistic?" in page
+    assert "<script" not in page and "&lt;script&gt;x" in page
+    sources = re.findall(r'(?:src|href)="([^"]*)"', page)
+    assert len(sources) >= 8
+    assert all(base64.b64decode(s.removeprefix("data:image/svg+xml;base64,")).startswith(b"<svg") for s in sources)
+    expected = Warehouse(store).query("FROM summary")["test_loss"].to_list()
+    assert pl.read_csv(tmp_path / "report/tables/summary.csv")["test_loss"].to_list() == pytest.approx(expected)
+    assert (tmp_path / "report/tables/results.tex").read_text().count(r"\\") == 7
+
+
+def test_an_export_gives_the_same_findings_and_the_same_runs(store, tmp_path):
+    overtune("export", cwd=tmp_path)
+    assert "not empty" in overtune("export", cwd=tmp_path, code=2).stderr
+    exported = Store(tmp_path / "export")
+    for one in (store, exported):
+        build_warehouse(one)
+    for table in ("runs", "curves", "summary"):
+        assert_frame_equal(
+            *(
+                Warehouse(one).query(f"SELECT * EXCLUDE (group_id) FROM {table} ORDER BY ALL")
+                for one in (store, exported)
+            )
+        )
+    kept = Warehouse(exported).query(
+        "SELECT DISTINCT iteration = incumbent, config IS NOT NULL FROM trials WHERE incumbent > 0"
+    )
+    assert set(kept.rows()) == {(True, True), (False, False)}
+    assert [run.id for run in distinct_runs(read_study(tmp_path / "export/study.yaml"))] == [
+        run.id for run in distinct_runs(STUDY)
+    ]
+
+
+def test_the_demo_is_the_whole_of_reproduce_yaml_and_small():
+    demo = ROOT / "app/overtune_app/demo"
+    planned = {run.id for run in distinct_runs(read_study(ROOT / "studies/reproduce.yaml"))}
+    assert set(pl.read_parquet(demo / "studies/*.parquet")["run_id"]) == planned
+    assert len(pl.read_parquet(demo / "packs/results.parquet")) == 250 * len(planned)
+    assert sum(file.stat().st_size for file in demo.rglob("*")) < 5_000_000
