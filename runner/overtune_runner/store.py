@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -51,8 +52,13 @@ class Store:
         return None
 
     def download(self, key: str, destination: Path) -> None:
-        with self._explained("read", key), destination.open("wb") as file:
-            file.writelines(obstore.get(self._backend(), key).stream())
+        with self._explained("read", key):
+            if self.folder:
+                # The kernel's own copy is several times faster, and a warehouse can be a gigabyte.
+                shutil.copyfile(self.folder / key, destination)
+                return
+            with destination.open("wb") as file:
+                file.writelines(obstore.get(self._backend(), key).stream())
 
     def write(self, key: str, content: bytes | Path) -> None:
         with self._explained("write", key):

@@ -81,7 +81,13 @@ def _open_for_update(file: Path) -> duckdb.DuckDBPyConnection:
     if not current:
         empty = make_batch([])
         db.execute("CREATE SCHEMA internal")
-        db.from_arrow(empty.trials.to_arrow()).create("trials")
+        trials = db.from_arrow(empty.trials.to_arrow())
+        # Configurations are most of the file, and zstd stores them in a third of the default's space.
+        columns = (
+            f"{name} {kind}" + " USING COMPRESSION zstd" * (name == "config")
+            for name, kind in zip(trials.columns, trials.types, strict=True)
+        )
+        db.execute(f"CREATE TABLE trials ({', '.join(columns)})")
         db.from_arrow(empty.runs.to_arrow()).create("internal.measured")
     return db
 
@@ -96,9 +102,12 @@ def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> B
         db.execute("DELETE FROM trials WHERE run_id IN (FROM stale)")
         db.execute("DELETE FROM internal.measured WHERE run_id IN (FROM stale)")
     new = [run_id for run_id, version in stored.items() if loaded.get(run_id) != version]
+    # One transaction, so that each block of rows is written once.
+    db.begin()
     for batch in map(make_batch, traces.batches(new)):
         db.from_arrow(batch.trials.to_arrow()).insert_into("trials")
         db.from_arrow(batch.runs.to_arrow()).insert_into("internal.measured")
+    db.commit()
     problems = _crashes(store, [run_id for run_id in run_ids if run_id not in stored]) | traces.damaged
     db.register("planned_rows", planned)
     db.register("problem_rows", pa.table([list(problems), list(problems.values())], schema=_PROBLEMS))
