@@ -95,7 +95,7 @@ def _trend(view: StudyView) -> Finding:
     rows, sentences = view.headline.drop_nulls("adaptive"), []
     for kind in ("classification", "regression"):
         if tally := _tally(view, rows.filter(kind == overview.KIND), pl.col("adaptive")):
-            sentences.append(f"In {kind}, later trials overfit more than earlier ones on {tally}.")
+            sentences.append(f"In {kind}, later trials clearly overfit more than earlier ones on {tally}.")
     method = "The test takes each run as one observation, and is Holm-corrected over an experiment's datasets."
     question = "Does the search overfit adaptively, more as it goes on?"
     return Finding(question, [*sentences, method] if sentences else [TOO_FEW], overview.trend(view, view.headline))

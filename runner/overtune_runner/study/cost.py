@@ -29,7 +29,7 @@ class TrialSeconds(NamedTuple):
         return float(self.fitting * task * size + self.per_scored_row * (sizes.val + sizes.test))
 
 
-MEASURED = TrialSeconds(0.05, 0.8, 0.4, 0.4, 1.5, 4e-7)
+MEASURED = TrialSeconds(0.047, 0.68, 0.63, 0.53, 2.3, 7.3e-7)
 
 
 @dataclass(frozen=True)
