@@ -73,10 +73,10 @@ def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = No
     rows = rows.drop(*HIDDEN, strict=False) if name != "query" else rows
     rounded = rows.with_columns(pl.selectors.float().round_sig_figs(4)) if name != "query" else rows
     digits = {
-        column: st.column_config.NumberColumn(format="%.2g" if column.endswith("_p") else "plain")
+        column: st.column_config.NumberColumn(format="%.2g" if column.endswith("_p") else "%.10g")
         for column in rows.select(pl.selectors.float()).columns
     }
-    digits["Dataset"] = st.column_config.TextColumn(width="medium")
+    digits |= dict.fromkeys(("Dataset", "dataset"), st.column_config.Column(width="medium"))
     st.dataframe(rounded, hide_index=True, placeholder="", column_config=digits, **options)
     whole = rows if download is None else download.drop(*HIDDEN, strict=False)
     st.download_button(

@@ -6,6 +6,17 @@ import streamlit as st
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import note, prose, show_table
 
+# A run that several experiments share counts once. Messages that differ only in a number are one kind.
+FAILURES = """
+    SELECT count(*) AS trials, status, regexp_replace(error, '\\d+\\.\\d+(e[-+]?\\d+)?', '#', 'g') AS error,
+           string_agg(DISTINCT dataset, ', ' ORDER BY dataset) AS datasets,
+           string_agg(DISTINCT learner, ', ' ORDER BY learner) AS learners
+    FROM trials t JOIN (SELECT DISTINCT run_id, dataset FROM runs WHERE study = $study) USING (run_id)
+    WHERE t.error IS NOT NULL
+    GROUP BY 2, 3
+    ORDER BY 1 DESC, 3
+"""
+
 
 def show(view: StudyView) -> None:
     coverage = view.table("coverage").sort(pl.col("done_runs") == pl.col("planned_runs"), maintain_order=True)
@@ -28,17 +39,9 @@ def show(view: StudyView) -> None:
     show_table(shown, "coverage", coverage)
 
     st.subheader("Failed trials")
-    failures = view.of_groups("failures", view.groups).join(view.groups.select("group_id", "dataset"), on="group_id")
+    failures = view.warehouse.query(FAILURES, study=view.name)
     if failures.is_empty():
         prose("No trial has failed.")
         return
     note("A failed trial uses up its iteration and never wins. Status ok marks a failure on the test rows alone.")
-    by_error = failures.group_by("status", "error").agg(
-        pl.sum("trials"),
-        learners=pl.col("learner").unique().sort().str.join(", "),
-        datasets=pl.col("dataset").unique().sort().str.join(", "),
-    )
-    show_table(
-        by_error.select("trials", "status", "error", "datasets", "learners").sort("trials", "error", descending=True),
-        "failures",
-    )
+    show_table(failures, "failures")
