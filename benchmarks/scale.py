@@ -37,7 +37,7 @@ def main() -> None:
             f"  running: worker {running.peak_worker_bytes / 1e9:.2f} GB, supervisor {running.peak_bytes / 1e9:.2f} GB"
         )
 
-        study = write_study(folder, datasets=[{"builtin": "breast_cancer"}], repetitions=6, iterations=120)
+        study = write_study(folder, datasets=[{"builtin": "breast_cancer"}], repetitions=6)
         one, two = (overtune("run", study, "--store", folder / f"jobs{n}", "--jobs", n).wall_seconds for n in (1, 2))
         print(f"One worker {one:.0f} s, two workers {two:.0f} s: {one / two:.2f}x")
 

@@ -1,4 +1,4 @@
-# A small study on data that ships with scikit-learn: no network, about a minute on two cores.
+# A small study on data that ships with scikit-learn: no network, under a minute on two cores.
 name: quickstart
 datasets:
   - {builtin: breast_cancer}   # binary
