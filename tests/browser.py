@@ -7,6 +7,7 @@ import urllib.request
 from contextlib import contextmanager, suppress
 
 import pytest
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import sync_playwright
 
 from support import COMMAND, wait_until
@@ -60,5 +61,16 @@ def settled(page):
 
 
 def select(page, label, option):
-    page.locator('[data-testid="stSelectbox"]', has=page.get_by_text(label, exact=True)).first.locator("input").click()
-    page.get_by_role("option", name=option, exact=True).click()
+    box = page.locator('[data-testid="stSelectbox"]', has=page.get_by_text(label, exact=True)).first.locator("input")
+
+    def chosen():
+        # The list closes if the page scrolls or shifts while it is open.
+        with suppress(BrowserTimeout):
+            box.scroll_into_view_if_needed()
+            box.click()
+            page.get_by_role("option", name=option, exact=True).click(timeout=3000)
+            return True
+        page.keyboard.press("Escape")
+        return False
+
+    wait_until(chosen)
