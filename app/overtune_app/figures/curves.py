@@ -19,7 +19,7 @@ MEDIANS = {
     "best_test_loss": "median_best_test_loss",
 }
 GAP = "The gap from dashed to solid is the selected MOE."
-DASHES = [[8, 4], [1, 0], [2, 2.5]]
+DASHES: list[list[float]] = [[8, 4], [1, 0], [2, 2.5]]
 # The first incumbents are far worse than the rest, and would flatten the curves.
 SETTLING_SHARE = 0.04
 
