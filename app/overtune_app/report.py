@@ -59,9 +59,11 @@ def _section(finding: Finding) -> str:
 
 
 def _figure(figure: Figure) -> str:
-    chart = figure.chart.properties(width=490, autosize={"type": "fit", "contains": "padding"})
+    # The reader's font may be wider than the one that the labels were measured in.
+    padding = {"left": 30, "right": 15, "top": 5, "bottom": 5}
+    chart = figure.chart.properties(width=490, padding=padding, autosize={"type": "fit", "contains": "padding"})
     chart = chart.configure_view(stroke=None).configure_axis(
-        gridColor="#eee", titleFontWeight="normal", labelFontSize=11, titleFontSize=12
+        gridColor="#eee", labelFlush=False, titleFontWeight="normal", labelFontSize=11, titleFontSize=12
     )
     with alt.data_transformers.disable_max_rows():
         svg = vl_convert.vegalite_to_svg(chart.to_dict(), allowed_base_urls=[])
