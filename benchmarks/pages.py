@@ -8,10 +8,11 @@ import time
 
 from playwright.sync_api import Page, sync_playwright
 
-DRAWN = """title => document.querySelector('h1')?.innerText === title
-    && document.querySelector('[data-test-script-state="notRunning"]')
+# The script has run, and every chart is drawn.
+SETTLED = """document.querySelector('[data-test-script-state="notRunning"]')
     && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
     && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')].every(c => c.querySelector('svg, canvas'))"""
+DRAWN = f"title => document.querySelector('h1')?.innerText === title && {SETTLED}"
 
 
 def visit(page: Page, title: str) -> float:

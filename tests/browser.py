@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import sync_playwright
 
+from benchmarks.pages import SETTLED
 from support import COMMAND, wait_until
 
 PAGES = ["", "dataset", "ranks", "resampling", "publication", "run", "status", "sql"]
@@ -48,14 +49,7 @@ def serving_app(port, *options, **environment):
 
 def settled(page):
     """Waits until the script has run and every chart is drawn."""
-    page.wait_for_function(
-        """() => document.querySelector('h1')
-            && document.querySelector('[data-test-script-state="notRunning"]')
-            && !document.querySelector('[data-testid="stSkeleton"], [data-stale="true"]')
-            && [...document.querySelectorAll('[data-testid="stVegaLiteChart"]')]
-                .every(c => c.querySelector('svg, canvas'))""",
-        timeout=60_000,
-    )
+    page.wait_for_function(f"() => document.querySelector('h1') && {SETTLED}", timeout=60_000)
     assert not page.locator('[data-testid="stException"]').all_inner_texts()
     return page
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import polars as pl
 import streamlit as st
@@ -68,7 +68,7 @@ def show_figures(figures: Sequence[Figure], per_row: int = 2) -> None:
                     note(figure.caption)
 
 
-def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None, **options: Any) -> None:
+def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None) -> None:
     """`download` holds the same rows unrounded, where `rows` are worded for reading."""
     rows = rows.drop(*HIDDEN, strict=False) if name != "query" else rows
     rounded = rows.with_columns(pl.selectors.float().round_sig_figs(4)) if name != "query" else rows
@@ -77,7 +77,7 @@ def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = No
         for column in rows.select(pl.selectors.float()).columns
     }
     digits |= dict.fromkeys(("Dataset", "dataset"), st.column_config.Column(width="medium"))
-    st.dataframe(rounded, hide_index=True, placeholder="", column_config=digits, **options)
+    st.dataframe(rounded, hide_index=True, placeholder="", column_config=digits)
     whole = rows if download is None else download.drop(*HIDDEN, strict=False)
     st.download_button(
         "Download CSV",

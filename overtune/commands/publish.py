@@ -38,8 +38,6 @@ def write_export(location: str, name: str | None, out: Path) -> None:
 
 def _pick(store: Store, name: str | None) -> Manifest:
     studies = {manifest.study.name: manifest for manifest in read_manifests(store)}
-    if not studies:
-        raise OvertuneError(f"{store} holds no study. `overtune run STUDY` puts one there.")
     if name is None and len(studies) > 1:
         raise OvertuneError(f"{store} holds several studies. Give --study with one of: {', '.join(studies)}.")
     if name is not None and name not in studies:

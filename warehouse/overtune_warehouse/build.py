@@ -38,8 +38,6 @@ def build_warehouse(store: Store) -> BuildReport:
         # Read before anything else. If another build lands meanwhile, ours may be the older, and starts over.
         version = store.version(WAREHOUSE_KEY)
         manifests = read_manifests(store)
-        if not manifests:
-            raise OvertuneError(f"{store} holds no study. `overtune run STUDY` puts one there.")
         with _workspace(store) as folder:
             file = folder / WAREHOUSE_KEY
             if version:

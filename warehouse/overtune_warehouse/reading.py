@@ -65,8 +65,8 @@ class Warehouse:
     """One build, which stays readable after a newer one has replaced it. Threads may share it."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.file = store, warehouse_file(store)
-        self._db = attach(self.file)
+        self.store = store
+        self._db = attach(warehouse_file(store))
 
     @property
     def is_current(self) -> bool:

@@ -44,15 +44,13 @@ def _average(curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     # The trimmed mean drops nothing from fewer than ten values.
     column = "trimmed_moe" if (curves["repetitions"] >= 50).any() else "median_moe"
     summary = "trimmed mean" if column == "trimmed_moe" else "median"
-    return _bare(curves, column), f"{what}, as the {summary} over repetitions, since some trials diverge."
+    return marks.without_interval(
+        curves, column
+    ), f"{what}, as the {summary} over repetitions, since some trials diverge."
 
 
 def _selected(curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:
     return marks.estimate(curves, "selected_moe"), f"The MOE of the best trial so far. {marks.BANDS}"
-
-
-def _bare(curves: pl.DataFrame, column: str) -> pl.DataFrame:
-    return curves.with_columns(value=column, low=pl.lit(None, pl.Float64), high=pl.lit(None, pl.Float64))
 
 
 def progress(view: StudyView, curves: pl.DataFrame) -> Figure:

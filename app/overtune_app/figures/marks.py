@@ -28,6 +28,10 @@ def estimate(data: pl.DataFrame, column: str) -> pl.DataFrame:
     return data.with_columns(value=column, low=f"{column}_low", high=f"{column}_high")
 
 
+def without_interval(data: pl.DataFrame, column: str) -> pl.DataFrame:
+    return data.with_columns(value=column, low=pl.lit(None, pl.Float64), high=pl.lit(None, pl.Float64))
+
+
 def as_scores(data: pl.DataFrame, metric: str, *columns: str) -> pl.DataFrame:
     return data.with_columns((1 - pl.col(name)).alias(name) for name in columns) if is_score(metric) else data
 

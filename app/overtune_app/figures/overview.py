@@ -103,14 +103,11 @@ def against_publication(view: StudyView, check: pl.DataFrame) -> list[Figure]:
     title, figures = "Ours minus published, in standard errors", []
     for measure in ("test score", "selected MOE"):
         data = (
-            check.filter(measure=measure)
+            marks.without_interval(check.filter(measure=measure), "z")
             .sort("task", "dataset")
             .with_columns(
                 cell=pl.col("dataset")
                 + pl.when(pl.col("resampling").str.starts_with("cv")).then(pl.lit(", CV")).otherwise(pl.lit("")),
-                value="z",
-                low=pl.lit(None, pl.Float64),
-                high=pl.lit(None, pl.Float64),
             )
         )
         dots = marks.dots_by_row(view, data, "cell", title)

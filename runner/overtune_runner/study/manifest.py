@@ -73,6 +73,8 @@ def read_manifests(store: Store) -> list[Manifest]:
             except parquet.CorruptFileError as error:
                 raise OvertuneError(f"{error} `overtune stage STUDY` writes it again.") from None
             manifests.append(Manifest(Study.model_validate(header["study"]), table))
+    if not manifests:
+        raise OvertuneError(f"{store} holds no study. `overtune run STUDY` puts one there.")
     return manifests
 
 
