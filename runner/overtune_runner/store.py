@@ -85,7 +85,8 @@ class Store:
             if not self.folder:
                 with suppress(AlreadyExistsError, PreconditionError):
                     mode: Any = {"e_tag": expected_version} if expected_version else "create"
-                    obstore.put(self._backend(), key, file, mode=mode)
+                    # A conditional write is not retried, so it must not meet a pooled connection that has closed.
+                    obstore.put(self._open_s3(), key, file, mode=mode)
                     return True
                 return False
             with (self.folder / ".lock").open("a") as lock:
