@@ -13,9 +13,9 @@ from overtune_runner.data.staging import staged_table
 from overtune_runner.execution.job import make_problem
 from overtune_runner.execution.messages import Job
 from overtune_runner.execution.scheduler import make_job
-from overtune_runner.metrics import all_losses
 from overtune_runner.optimizers.stock_smac import StockSmac
 from overtune_runner.replay import PlainFold, Replay
+from overtune_runner.scoring import Scorer
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
 from overtune_runner.trace import read_trace
@@ -44,7 +44,7 @@ def measure_baseline(location: str, run: Run, all_folds: bool) -> Baseline:
         timed = range(len(folds)) if all_folds else [trial["iteration"] % len(folds)]
         for fold in timed:
             started = process_time()
-            val, test = _plain_losses(folds[fold].replay(trial["iteration"], config), job.metric)
+            val, test = _plain_losses(folds[fold].replay(trial["iteration"], config), job.scorer)
             baseline.pipeline_seconds += (process_time() - started) * len(folds) / len(timed)
             for plain, ours in ((val, trial["val_fold_losses"]), (test, trial["test_fold_losses"])):
                 agrees &= _close(plain, ours[fold] if ours else None, job.sample.info.task == "regression")
@@ -54,13 +54,13 @@ def measure_baseline(location: str, run: Run, all_folds: bool) -> Baseline:
     return baseline
 
 
-def _plain_losses(replay: Replay, metric: str) -> list[float | None]:
+def _plain_losses(replay: Replay, scorer: Scorer) -> list[float | None]:
     """Validation and test loss. The training loss is computed too, as every trace holds it."""
     losses: list[float | None] = []
     try:
         replay.pipeline.fit(*replay.train)
         for X, y in (replay.train, replay.val, replay.test):
-            losses.append(all_losses(y, replay.pipeline.predict(X), len(replay.classes))[metric])
+            losses.append(scorer.loss(y, replay.pipeline.predict(X)))
     except Exception:  # A failed trial is a result here too.
         losses += [None] * 3
     return [loss if loss is not None and loss < float("inf") else None for loss in losses[1:3]]

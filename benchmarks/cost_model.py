@@ -18,7 +18,7 @@ def main() -> None:
     parser.add_argument("stores", nargs="+", help="stores of studies on the thesis's datasets")
     seconds: dict[Group, list[float]] = {}
     for store in map(Store, parser.parse_args().stores):
-        for run in (run for manifest in read_manifests(store) for run in distinct_runs(manifest.study)):
+        for run in (run for m in read_manifests(store) if m.study for run in distinct_runs(m.study)):
             if trace := read_trace(store, run.id, []):
                 seconds.setdefault(run.group, []).append(trace.header["cpu_seconds"])
     measured = np.array([np.mean(values) for values in seconds.values()])

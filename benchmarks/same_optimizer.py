@@ -15,10 +15,12 @@ from overtune_runner.aliases import Config
 from overtune_runner.data.sources import load_source
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.feedback import PlainFeedback
-from overtune_runner.loop import TrialBudget, search
+from overtune_runner.loop import search
 from overtune_runner.optimizers.base import Problem, optimizer_class
 from overtune_runner.resampling import make_split
+from overtune_runner.scoring import Scorer
 from overtune_runner.space.search_space import build_space
+from overtune_runner.stopping import TrialBudget
 from overtune_runner.study.spec import DatasetSpec, ResamplingSpec
 from overtune_runner.trial import Outcome
 
@@ -38,7 +40,7 @@ def one_run(openml_id: int, seed: int, iterations: int, name: str) -> tuple[list
     logging.disable()
     table = load_source(DatasetSpec(openml=openml_id))
     split = make_split(table.info.n_rows, ResamplingSpec(name="holdout"), seed)
-    evaluator = Evaluator(table.sample(split), split.folds, "accuracy", seed, "none")
+    evaluator = Evaluator(table.sample(split), split.folds, Scorer.of("accuracy", table.info.classes), seed, "none")
 
     def evaluate(iteration: int, config: Config) -> Outcome:
         outcome = evaluator.validate(iteration, config)

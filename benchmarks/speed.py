@@ -15,6 +15,7 @@ from overtune_runner.space.search_space import STEPS
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
+from overtune_runner.study.reading import read_study
 from overtune_runner.trace import STAGES, read_trace
 
 # The fast path was tuned on 1590, 42225 and 31, and not on 40668, 11 or 507.
@@ -50,8 +51,7 @@ def measure(case: str, options: argparse.Namespace, pool: Executor) -> Result:
         )
         store = Store(Path(folder, "store"))
         ours = overtune("run", study, "--store", store, "--jobs", 1).cpu_seconds
-        manifest = read_manifests(store)[0]
-        runs, stages = distinct_runs(manifest.study), dict.fromkeys(("propose", *STAGES), 0.0)
+        runs, stages = distinct_runs(read_study(study)), dict.fromkeys(("propose", *STAGES), 0.0)
         for run in runs:
             trace = read_trace(store, run.id)
             assert trace
@@ -60,7 +60,7 @@ def measure(case: str, options: argparse.Namespace, pool: Executor) -> Result:
                     stages[stage] += trial[f"{stage}_seconds"]
         baselines = [pool.submit(measure_baseline, str(store), run, options.all_folds).result() for run in runs]
     assert trace
-    name = f"{manifest.runs['dataset'][0]} {resampling}".strip()
+    name = f"{read_manifests(store)[0].runs['dataset'][0]} {resampling}".strip()
     result = Result(name, trace.header["task"], trace.header["n_test"], bool(resampling), ours, stages, baselines)
     shares = [stages[stage] / ours for stage in ("fit", "preprocess", "predict", "propose")]
     print(

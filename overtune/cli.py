@@ -8,12 +8,14 @@ from typing import Annotated
 
 import typer
 
+from overtune import own_data_cli
 from overtune.cluster import cli as cluster
 from overtune.options import (
     DEFAULT_STORE,
     EXIT_BAD_INPUT,
     EXIT_INCOMPLETE,
     EXIT_UNAVAILABLE,
+    JobsOption,
     RepetitionsOption,
     StoreOption,
     StudyArgument,
@@ -36,11 +38,16 @@ class Format(StrEnum):
     json = "json"
 
 
+class Layout(StrEnum):
+    store = "store"
+    smac = "smac"
+
+
 @app.command()
 def run(
     study: StudyArgument,
     store: StoreOption = DEFAULT_STORE,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Worker processes. [default: all usable cores]")] = None,
+    jobs: JobsOption = None,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Run part I of N of a staged study: offline, no build.")
     ] = None,
@@ -100,6 +107,23 @@ def build(store: StoreOption = DEFAULT_STORE) -> None:
 
 
 @app.command()
+def analyze(
+    store: StoreOption = DEFAULT_STORE,
+    study: StudyNameOption = None,
+    jobs: JobsOption = None,
+    nested: Annotated[
+        int | None,
+        typer.Option(min=2, max=20, metavar="K", help="Also repeat each search in K outer folds, at K times its cost."),
+    ] = None,
+    repetitions: RepetitionsOption = None,
+) -> None:
+    """Apply the selection rules and the estimators of the true loss to the stored runs, and build."""
+    from overtune.commands.analyze import analyze_store
+
+    raise typer.Exit(0 if analyze_store(store, study, jobs, nested, repetitions) else EXIT_INCOMPLETE)
+
+
+@app.command()
 def sql(
     query: str,
     store: StoreOption = DEFAULT_STORE,
@@ -142,13 +166,27 @@ def export(
     store: StoreOption = DEFAULT_STORE,
     study: StudyNameOption = None,
     out: Annotated[Path, typer.Option(metavar="DIR")] = Path("export"),
+    layout: Annotated[
+        Layout, typer.Option("--format", help="smac gives one of SMAC's folders per run.")
+    ] = Layout.store,
 ) -> None:
     """Write a study's compact results, with its settings and versions, for publishing."""
     from overtune.commands.publish import write_export
 
-    write_export(store, study, out)
+    write_export(store, study, out, as_smac=layout == Layout.smac)
 
 
+@app.command()
+def experience(
+    store: StoreOption = DEFAULT_STORE, out: Annotated[Path, typer.Option(metavar="FILE")] = Path("experience.json")
+) -> None:
+    """Sum up a store's searches, for optimizers that learn from other datasets."""
+    from overtune.commands.publish import write_experience
+
+    write_experience(store, out)
+
+
+app.add_typer(own_data_cli.app)
 app.add_typer(cluster.app, name="cluster")
 
 

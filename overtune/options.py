@@ -22,3 +22,7 @@ StudyNameOption = Annotated[
 RepetitionsOption = Annotated[
     int | None, typer.Option(min=0, help="At most this many repetitions in each experiment. 0 means all.")
 ]
+JobsOption = Annotated[int | None, typer.Option(min=1, help="Worker processes. [default: all usable cores]")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+SeparatorOption = Annotated[str | None, typer.Option(help="What separates cells, if it is ambiguous.")]
+DecimalOption = Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark, if it is ambiguous.")]

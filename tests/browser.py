@@ -13,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.pages import SETTLED
 from support import COMMAND, wait_until
 
-PAGES = ["", "dataset", "ranks", "resampling", "publication", "run", "status", "sql"]
+PAGES = ["", "dataset", "ranks", "resampling", "remedies", "publication", "run", "status", "sql"]
 
 
 @contextmanager

@@ -31,10 +31,10 @@ def strike(fault):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def faulty_validate(self, iteration, config):
+def faulty_validate(self, iteration, *trial):
     self.fault = json.loads(os.environ["FAULTS"]).get(str(iteration), "")
     strike(self.fault)
-    return validate(self, iteration, config)
+    return validate(self, iteration, *trial)
 
 
 def faulty_test(self, outcome):

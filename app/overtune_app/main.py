@@ -6,7 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from overtune_app.screens import dataset, findings, publication, ranks, resampling, run, sql, status
+from overtune_app.screens import dataset, findings, publication, ranks, remedies, resampling, run, sql, status
 from overtune_app.study_view import StudyView, study_names
 from overtune_app.widgets import STYLE, choose, prose
 from overtune_runner.errors import OvertuneError
@@ -19,12 +19,15 @@ PAGES: list[tuple[str, str, Callable[[StudyView], None], bool]] = [
     ("dataset", "One dataset", dataset.show, False),
     ("ranks", "All datasets", ranks.show, False),
     ("resampling", "Validation size and CV", resampling.show, False),
+    ("remedies", "Remedies", remedies.show, False),
     ("publication", "Against the publication", publication.show, False),
-    ("run", "One run", run.show, False),
+    ("run", "One run", run.show, True),
     ("status", "Progress and failures", status.show, True),
     ("sql", "SQL", sql.show, True),
 ]
 POLL_SECONDS = 10
+NOTHING_YET = "No run of this study has a result yet. The page Progress and failures says what is missing."
+UNTESTED = "No run of this study has a test score, which this page needs. The page One run shows the trials."
 
 
 @st.cache_resource
@@ -66,7 +69,7 @@ def show_page(title: str, content: Callable[[StudyView], None], works_empty: boo
             if works_empty or len(view.summary):
                 content(view)
             else:
-                prose("No run of this study has a result yet. The page Progress and failures says what is missing.")
+                prose(UNTESTED if view.totals["done"] else NOTHING_YET)
     follow_rebuilds(version)
 
 

@@ -39,7 +39,7 @@ def _totals(runs: list[Run]) -> dict[str, float]:
     totals: dict[str, float] = {"runs": len(runs), "fits": 0, "core_hours": 0, "store_bytes": 0}
     for group, members in groupby(runs, lambda run: run.group):
         count, cost = len(list(members)), run_cost(group)
-        totals["fits"] += count * group.iterations * group.resampling.fits_per_trial
+        totals["fits"] += count * group.planned_fits
         totals["core_hours"] += count * cost.cpu_seconds / 3600
         totals["store_bytes"] += round(count * cost.stored_bytes)
     return totals

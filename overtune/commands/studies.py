@@ -1,11 +1,12 @@
-"""Resolves the STUDY argument."""
+"""Resolves the STUDY argument and the --study option."""
 
 import json
 from pathlib import Path
 
-from overtune_runner.errors import OvertuneError
+from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
+from overtune_runner.study.manifest import Manifest, read_manifests
 from overtune_runner.study.reading import read_study
 from overtune_runner.study.spec import Study
 from overtune_runner.study.suites import expand_suites
@@ -32,3 +33,18 @@ def upload_study(store: Store, study: Study) -> str:
     name = digest(study.portable())
     store.write(f"submitted/{name}.json", json.dumps(study.portable()).encode())
     return STORED + name
+
+
+def pick_studies(store: Store, name: str | None) -> list[Manifest]:
+    """The store's study of that name, or all of them."""
+    studies = {manifest.name: manifest for manifest in read_manifests(store)}
+    if name is not None and name not in studies:
+        raise OvertuneError(f"In {store}: {unknown('study', name, studies)}")
+    return list(studies.values()) if name is None else [studies[name]]
+
+
+def pick_study(store: Store, name: str | None) -> Manifest:
+    if len(found := pick_studies(store, name)) > 1:
+        names = ", ".join(manifest.name for manifest in found)
+        raise OvertuneError(f"{store} holds several studies. Give --study with one of: {names}.")
+    return found[0]

@@ -10,6 +10,10 @@ class OvertuneError(Exception):
     """The input is at fault, so trying again cannot help."""
 
 
+class InvalidValueError(OvertuneError, ValueError):
+    """As scikit-learn's callers expect it."""
+
+
 class UnavailableError(OvertuneError):
     """A service or a disk failed, so the same command may work later."""
 

@@ -10,52 +10,77 @@ from overtune_runner.fast.cache import Cache
 from overtune_runner.fast.fold import FastFold, FittedTrial
 from overtune_runner.fast.lookup import CodedRows
 from overtune_runner.fast.shortcuts import shortcuts
-from overtune_runner.metrics import all_losses, constant_loss
-from overtune_runner.resampling import Fold
+from overtune_runner.scoring import Scorer
 from overtune_runner.space.pipeline import Blueprint
+from overtune_runner.splitting import Fold
 from overtune_runner.stopwatch import Stopwatch
 from overtune_runner.trial import Failure, Losses, Outcome
 
 
 class Evaluator:
     def __init__(
-        self, sample: Sample, folds: list[Fold], metric: str, run_seed: int, predictions: PredictionKind
+        self,
+        sample: Sample,
+        folds: list[Fold],
+        scorer: Scorer,
+        run_seed: int,
+        predictions: PredictionKind,
+        measures_error: bool = False,
     ) -> None:
-        self._sample, self._metric, self._run_seed, self._kind = sample, metric, run_seed, predictions
-        self._n_classes = len(sample.info.classes)
+        self._sample, self._scorer, self._run_seed = sample, scorer, run_seed
+        self._kind, self._measures_error = predictions, measures_error
+        self._n_scores = scorer.n_classes if scorer.needs_scores else 0
         self._pool_levels = [np.union1d(codes, [-1]) for codes in sample.pool.codes.T]
-        cache = Cache()
-        self._folds = [FastFold(sample, self._pool_levels, fold, cache) for fold in folds]
         self._fitted: list[FittedTrial] = []
+        self.use_folds(folds)
+
+    def use_folds(self, folds: list[Fold]) -> None:
+        cache = Cache()
+        self._folds = [FastFold(self._sample, self._pool_levels, fold, cache) for fold in folds]
+        self._searched_rows = [fold.val if fold.guide is None else fold.guide for fold in folds]
 
     @cached_property
     def _test(self) -> CodedRows:
         return CodedRows(self._sample.test, self._pool_levels)
 
     def constant_loss(self) -> float:
-        losses = [constant_loss(self._metric, f.train.rows.y, f.val.rows.y, self._n_classes) for f in self._folds]
+        losses = [self._scorer.constant_loss(f.train.rows.y, (f.guide or f.val).rows.y) for f in self._folds]
         return float(np.mean(losses))
 
-    def validate(self, iteration: int, config: Config) -> Outcome:
+    def validate(self, iteration: int, config: Config, bar: float = float("inf")) -> Outcome:
+        """Leaves the remaining folds out once the search's running mean loss is no lower than `bar`."""
         outcome, self._fitted = Outcome(), []
         watch = Stopwatch(outcome.seconds)
-        train, val, kept = [], [], []
+        val: list[dict[str, float]] = []
+        train, searched, searched_predictions, kept = [], [], [], []
         try:
             with shortcuts():
                 for fold in self._folds:
-                    blueprint = Blueprint(
-                        config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration
-                    )
-                    self._fitted.append(fitted := fold.fit(blueprint, watch))
-                    train.append(self._score(fold.train, fitted.predict(fold.train, watch)))
-                    val.append(self._score(fold.val, predicted := fitted.predict(fold.val, watch)))
-                    kept.append(self._to_keep(fitted, fold.val, predicted))
+                    outcome.fits = len(val) + 1
+                    fitted = self._fit(fold, iteration, config, watch)
+                    train.append(self._score(fold.train, fitted.predict(fold.train, watch, self._n_scores)))
+                    val.append(self._score(fold.val, predicted := fitted.predict(fold.val, watch, self._n_scores)))
+                    kept.append(self._to_keep(fitted, fold.val, predicted, watch))
+                    if fold.guide:
+                        predicted = fitted.predict(fold.guide, watch, self._n_scores)
+                    searched.append(self._score(fold.guide, predicted) if fold.guide else val[-1])
+                    searched_predictions.append(predicted)
+                    if np.mean([losses[self._scorer.metric] for losses in searched]) >= bar:
+                        break
         except Exception as error:  # Whatever a learner raises is this trial's result.
             watch.lap("preprocess")
             outcome.failure = Failure.of(error)
             return outcome
-        outcome.train, outcome.val = self._over_folds(train), self._over_folds(val)
-        outcome.predictions = None if self._kind == "none" else np.concatenate(kept)
+        outcome.train, stopped = self._over_folds(train), outcome.fits < len(self._folds)
+        if stopped or self._folds[0].guide:
+            outcome.guide = self._over_folds(searched)
+        if not stopped:
+            outcome.val = self._over_folds(val)
+            outcome.predictions = None if self._kind == "none" else np.concatenate(kept)
+        if self._measures_error and not stopped:
+            rows = np.concatenate(self._searched_rows)
+            truth = self._sample.pool.y[rows]
+            outcome.standard_error = self._scorer.standard_error(truth, np.concatenate(searched_predictions), rows)
         watch.lap("predict")
         return outcome
 
@@ -64,36 +89,37 @@ class Evaluator:
         watch = Stopwatch(outcome.seconds)
         try:
             with shortcuts():
-                scores = [self._score(self._test, fitted.predict(self._test, watch)) for fitted in self._fitted]
-            outcome.test = self._over_folds(scores)
+                predictions = (fitted.predict(self._test, watch, self._n_scores) for fitted in self._fitted)
+                outcome.test = self._over_folds([self._score(self._test, predicted) for predicted in predictions])
         except Exception as error:
             outcome.failure = Failure.of(error)
         self._fitted = []
         watch.lap("predict")
 
+    def test_predictions(self, iteration: int, config: Config) -> list[Array]:
+        """Each fold's model's, of the kind that the run keeps. It raises whatever the learner does."""
+        watch, self._fitted = Stopwatch(Outcome().seconds), []
+        n_scores = self._scorer.n_classes if self._kind == "scores" else self._n_scores
+        with shortcuts():
+            return [self._fit(f, iteration, config, watch).predict(self._test, watch, n_scores) for f in self._folds]
+
+    def _fit(self, fold: FastFold, iteration: int, config: Config, watch: Stopwatch) -> FittedTrial:
+        blueprint = Blueprint(config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration)
+        self._fitted.append(fold.fit(blueprint, watch))
+        return self._fitted[-1]
+
     def _score(self, part: CodedRows, predicted: Array) -> dict[str, float]:
-        losses = all_losses(part.rows.y, predicted, self._n_classes)
-        if not np.isfinite(losses[self._metric]):
+        losses = self._scorer.all_losses(part.rows.y, predicted)
+        if not np.isfinite(losses[self._scorer.metric]) or (self._n_scores and np.isnan(predicted).any()):
             raise FloatingPointError("The loss is not finite.")
         return losses
 
     def _over_folds(self, scores: list[dict[str, float]]) -> Losses:
         means = {metric: sum(fold[metric] for fold in scores) / len(scores) for metric in scores[0]}
-        return Losses([fold[self._metric] for fold in scores], means)
+        return Losses([fold[self._scorer.metric] for fold in scores], means)
 
-    def _to_keep(self, fitted: FittedTrial, part: CodedRows, predicted: Array) -> Array:
-        if not self._n_classes:
-            return predicted.astype(np.float32)
-        if self._kind != "scores":
-            return predicted.astype(np.int16)
-        # One column for each class of the dataset, whichever classes the training rows held.
-        learner = fitted.learner
-        has_probabilities = hasattr(learner, "predict_proba") and len(learner.classes_) > 1
-        scores = np.full((len(predicted), self._n_classes), 0.0 if has_probabilities else -np.inf, dtype=np.float32)
-        if len(learner.classes_) == 1:
-            scores[:, learner.classes_] = 1.0
-            return scores
-        method = learner.predict_proba if has_probabilities else learner.decision_function
-        raw = np.concatenate([method(X) for X in fitted.blocks(part)])
-        scores[:, learner.classes_] = raw if raw.ndim == 2 else np.column_stack([-raw, raw])
-        return scores
+    def _to_keep(self, fitted: FittedTrial, part: CodedRows, predicted: Array, watch: Stopwatch) -> Array:
+        n_classes = self._scorer.n_classes
+        if n_classes and self._kind == "scores" and not self._n_scores:
+            predicted = fitted.predict(part, watch, n_classes)
+        return predicted.astype(np.int16 if n_classes and predicted.ndim == 1 else np.float32)

@@ -6,11 +6,11 @@ import numpy as np
 
 
 class Feedback(Protocol):
-    def answer(self, train_loss: float, val_loss: float) -> float: ...
+    def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float: ...
 
 
 class PlainFeedback:
-    def answer(self, train_loss: float, val_loss: float) -> float:
+    def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float:
         return val_loss
 
 
@@ -20,17 +20,42 @@ class Thresholdout:
     def __init__(self, rho: float, seed: int) -> None:
         self._rho = rho
         self._random = np.random.RandomState(seed)
-        self._threshold = self._draw_threshold()
+        # In units of rho.
+        self._threshold_noise = self._random.laplace()
 
-    def answer(self, train_loss: float, val_loss: float) -> float:
-        if abs(val_loss - train_loss) <= self._threshold + self._laplace(4):
+    def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float:
+        threshold = 2 * self._rho + 2 * self._rho * self._threshold_noise
+        if abs(val_loss - train_loss) <= threshold + self._random.laplace(scale=4 * self._rho):
             return train_loss
-        noisy = val_loss + self._laplace(1)
-        self._threshold = self._draw_threshold()
+        noisy = val_loss + self._random.laplace(scale=self._rho)
+        self._threshold_noise = self._random.laplace()
         return noisy
 
-    def _draw_threshold(self) -> float:
-        return 2 * self._rho + self._laplace(2)
 
-    def _laplace(self, multiple: int) -> float:
-        return self._random.laplace(scale=multiple * self._rho)
+class AdaptiveThresholdout(Thresholdout):
+    """Its noise follows the standard error of the best loss so far.
+
+    An error rate of a half has the standard error 0.5 / sqrt(n), and there the two rules agree.
+    """
+
+    def __init__(self, noise_rate: float, seed: int) -> None:
+        super().__init__(0.0, seed)
+        self._noise_rate, self._best_loss = noise_rate, float("inf")
+
+    def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float:
+        if val_loss < self._best_loss and standard_error is not None:
+            self._best_loss, self._rho = val_loss, 2 * self._noise_rate * standard_error
+        return super().answer(train_loss, val_loss)
+
+
+class GaussianThresholdout:
+    """`unit` is 1 / sqrt(n), in the loss's own unit."""
+
+    def __init__(self, unit: float, seed: int) -> None:
+        self._sigma, self._threshold = 0.2 * unit, 0.3 * unit
+        self._random = np.random.RandomState(seed)
+
+    def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float:
+        if abs(val_loss - train_loss) <= self._threshold + self._random.normal(scale=self._sigma):
+            return train_loss
+        return val_loss + self._random.normal(scale=self._sigma)

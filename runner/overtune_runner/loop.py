@@ -1,27 +1,14 @@
 """The one search loop."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import count
 from time import process_time
-from typing import Protocol
 
 from overtune_runner.aliases import Config
 from overtune_runner.feedback import Feedback
 from overtune_runner.optimizers.base import Optimizer
+from overtune_runner.stopping import StoppingRule
 from overtune_runner.trial import Outcome, Trial
-
-
-class StoppingRule(Protocol):
-    def reason(self, trials: list[Trial]) -> str | None: ...
-
-
-@dataclass(frozen=True)
-class TrialBudget:
-    iterations: int
-
-    def reason(self, trials: list[Trial]) -> str | None:
-        return "budget" if len(trials) >= self.iterations else None
 
 
 def search(
@@ -30,11 +17,12 @@ def search(
     feedback: Feedback,
     stopping: StoppingRule,
     constant_loss: float,
+    first_iteration: int = 1,
 ) -> tuple[list[Trial], str]:
     """Returns the trials and why the search ended. The optimizer is told one number per trial."""
     trials: list[Trial] = []
     worst_loss = constant_loss
-    for iteration in count(1):
+    for iteration in count(first_iteration):
         if reason := stopping.reason(trials):
             return trials, reason
         started = process_time()
@@ -43,9 +31,9 @@ def search(
             break
         asking = process_time() - started
         outcome = evaluate(iteration, proposal.config)
-        if outcome.train and outcome.val:
-            worst_loss = max(worst_loss, outcome.val.mean)
-            told = feedback.answer(outcome.train.mean, outcome.val.mean)
+        if outcome.train and outcome.searched:
+            worst_loss = max(worst_loss, outcome.searched.mean)
+            told = feedback.answer(outcome.train.mean, outcome.searched.mean, outcome.standard_error)
         else:
             told = worst_loss
         started = process_time()

@@ -11,8 +11,8 @@ from overtune_runner.aliases import Array, Config
 from overtune_runner.data.dataset import Rows, Sample, filled_columns
 from overtune_runner.data.table import Table
 from overtune_runner.errors import OvertuneError
-from overtune_runner.resampling import Fold, make_split
 from overtune_runner.space.pipeline import Blueprint
+from overtune_runner.splitting import Fold
 from overtune_runner.store import Store
 from overtune_runner.study.spec import ResamplingSpec
 from overtune_runner.trace import read_trace
@@ -53,7 +53,7 @@ class PlainFold:
 def replay(store: str | os.PathLike[str], run_id: str, iteration: int, fold: int | None = None) -> Replay:
     """Fitting `.pipeline` on `.train` gives the recorded losses. Iterations count from 1, folds from 0."""
     source = Store(store)
-    if not run_id.isalnum() or (trace := read_trace(source, run_id, ["config"])) is None:
+    if not run_id.isalnum() or (trace := read_trace(source, run_id, ["config", "origin"])) is None:
         raise OvertuneError(f"{source} holds no run {run_id!r}. The warehouse's `runs` table lists them.")
     if not 1 <= iteration <= len(trace.trials):
         raise OvertuneError(f"`iteration` must be from 1 to {len(trace.trials)}, got {iteration}.")
@@ -64,13 +64,14 @@ def replay(store: str | os.PathLike[str], run_id: str, iteration: int, fold: int
     table = Table.from_parquet(content, f"{source}/{key}")
     if table.info.content_hash != trace.header["data_hash"]:
         raise OvertuneError(f"{source}/{key} is not the data that run {run_id} used.")
-    split = make_split(table.info.n_rows, ResamplingSpec(**settings["resampling"]), run_seed)
-    if fold is None and len(split.folds) == 1:
+    split = table.split(ResamplingSpec(**settings["resampling"]), run_seed)
+    folds = split.splitter.folds_of(iteration, trace.trials["origin"][iteration - 1].as_py())
+    if fold is None and len(folds) == 1:
         fold = 0
-    if fold is None or not 0 <= fold < len(split.folds):
-        raise OvertuneError(f"`fold` must be from 0 to {len(split.folds) - 1}, got {fold}.")
+    if fold is None or not 0 <= fold < len(folds):
+        raise OvertuneError(f"`fold` must be from 0 to {len(folds) - 1}, got {fold}.")
     config = json.loads(trace.trials["config"][iteration - 1].as_py())
-    return PlainFold(table.sample(split), split.folds[fold], run_seed).replay(iteration, config)
+    return PlainFold(table.sample(split), folds[fold], run_seed).replay(iteration, config)
 
 
 def _part(sample: Sample, rows: Rows) -> Part:

@@ -9,6 +9,7 @@ from overtune_runner.parquet import CorruptFileError
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
 from overtune_runner.trace import crash_key, predictions_key, read_crash, read_trace, trace_key
+from overtune_runner.trial import FAILED
 
 READERS = 16
 # "failed": every trial failed, and would again. "crashed": the run broke off, and left no trace.
@@ -42,7 +43,8 @@ def run_statuses(store: Store, runs: list[Run]) -> list[RunStatus]:
             return RunStatus(run, "damaged", str(error))
         if trace is None:
             return RunStatus(run, "missing")
-        failed, data_hash = trace.trials["val_loss"].null_count, trace.header["data_hash"]
+        failed = sum(status in FAILED for status in trace.trials["status"].to_pylist())
+        data_hash = trace.header["data_hash"]
         if failed < len(trace.trials):
             return RunStatus(run, "done", "", failed, data_hash)
         commonest = Counter(trace.trials["error"].to_pylist()).most_common(1)[0][0]

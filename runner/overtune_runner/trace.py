@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from overtune_runner import parquet
+from overtune_runner.aliases import Array
 from overtune_runner.execution.messages import Finished, Job
 from overtune_runner.metrics import METRICS
 from overtune_runner.store import Store
@@ -27,6 +28,8 @@ SCHEMA = pa.schema(
         **{f"{part}_loss": pa.float64() for part in (*PARTS, "told")},
         **{f"{part}_fold_losses": pa.list_(pa.float64()) for part in PARTS},
         **{f"{part}_{metric}_loss": pa.float64() for part in ("val", "test") for metric in METRICS},
+        "fits": pa.int32(),
+        "fidelity": pa.float64(),
         **{f"{stage}_seconds": pa.float32() for stage in ("propose", *STAGES)},
     }
 )
@@ -55,7 +58,28 @@ def read_trace(store: Store, run_id: str, columns: list[str] | None = None) -> T
     if (content := store.read(trace_key(run_id))) is None:
         return None
     trials, header = parquet.decode(content, f"{store}/{trace_key(run_id)}", columns)
-    return Trace(header, trials)
+    return Trace(header, with_columns(trials, SCHEMA.names if columns is None else columns))
+
+
+def with_columns(trials: pa.Table, names: list[str]) -> pa.Table:
+    """A column that was added after the trials were written is null."""
+    for name in sorted(set(names).difference(trials.schema.names)):
+        trials = trials.append_column(SCHEMA.field(name), pa.nulls(len(trials), SCHEMA.field(name).type))
+    return trials
+
+
+def read_predictions(store: Store, run: Run) -> dict[int, Array] | None:
+    """Each trial's values in one flat array, by iteration. None if the store lacks what the run should keep."""
+    if (key := predictions_key(run)) is None:
+        return {}
+    if (content := store.read(key)) is None:
+        return None
+    table, _ = parquet.decode(content, f"{store}/{key}")
+    return {i: row.values.to_numpy() for i, row in zip(table["iteration"].to_pylist(), table["values"], strict=True)}
+
+
+def trials_table(trials: list[Trial]) -> pa.Table:
+    return pa.Table.from_pylist(list(map(_row, trials)), SCHEMA)
 
 
 def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
@@ -66,10 +90,10 @@ def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
         "repetition": run.repetition,
         "run_seed": run.seed,
         "task": info.task,
-        "metric": job.metric,
+        "metric": job.scorer.metric,
         "data_hash": info.content_hash,
         "n_train": len(job.folds[0].train),
-        "n_val": sum(len(fold.val) for fold in job.folds),
+        "n_val": len(np.unique(job.validated_rows)),
         "n_test": len(job.sample.test),
         "stop_reason": finished.stop_reason,
         "limit_fired": any(t.outcome.failure and t.outcome.failure.status != "error" for t in trials),
@@ -81,7 +105,7 @@ def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
     # The trace goes last: a run that has one is complete.
     if key := predictions_key(run):
         store.write(key, parquet.encode(_predictions(job, trials), {"run_id": run.id, "classes": info.classes}))
-    store.write(trace_key(run.id), parquet.encode(pa.Table.from_pylist(list(map(_row, trials)), SCHEMA), header))
+    store.write(trace_key(run.id), parquet.encode(trials_table(trials), header))
 
 
 def write_crash(store: Store, run: Run, traceback: str) -> None:
@@ -102,6 +126,7 @@ def _row(trial: Trial) -> dict[str, Any]:
         "origin": trial.origin,
         "status": outcome.status,
         "error": outcome.failure and ("On the test rows: " if outcome.val else "") + outcome.failure.message,
+        "fits": outcome.fits,
         "told_loss": trial.told_loss,
         "propose_seconds": trial.propose_seconds,
         **{f"{stage}_seconds": seconds for stage, seconds in outcome.seconds.items()},
@@ -110,14 +135,16 @@ def _row(trial: Trial) -> dict[str, Any]:
         if losses := getattr(outcome, part):
             row |= {f"{part}_loss": losses.mean, f"{part}_fold_losses": losses.by_fold}
             row |= {f"{part}_{name}_loss": loss for name, loss in losses.by_metric.items() if np.isfinite(loss)}
+    if outcome.combined_loss is not None:
+        row["val_loss"] = outcome.combined_loss
     return row
 
 
 def _predictions(job: Job, trials: list[Trial]) -> pa.Table:
     """One row per trial, after a row 0 that holds the true targets."""
     kept = {t.iteration: t.outcome.predictions.ravel() for t in trials if t.outcome.predictions is not None}
-    truth = job.sample.pool.y[np.concatenate([fold.val for fold in job.folds])]
-    labels = job.sample.info.classes and job.predictions == "labels"
+    truth = job.sample.pool.y[job.validated_rows]
+    labels = job.sample.info.classes and job.group.predictions == "labels"
     values = [truth.astype(np.int16 if labels else np.float32), *kept.values()]
     return pa.table({"iteration": pa.array([0, *kept], pa.int32()), "values": values})
 

@@ -5,7 +5,10 @@ from typing import Literal
 
 from overtune_runner.aliases import Array, Config
 
-Status = Literal["ok", "error", "timeout", "memory"]
+Status = Literal["ok", "error", "timeout", "memory", "stopped"]
+FAILED = ("error", "timeout", "memory")
+# The origin of a trial that two-phase selection scores again.
+RESCORE = "rescore"
 MAX_ERROR_LENGTH = 300
 
 
@@ -38,6 +41,13 @@ class Outcome:
     train: Losses | None = None
     val: Losses | None = None
     test: Losses | None = None
+    # What the search goes by where that is not `val`: other rows, or the first folds of a stopped trial.
+    guide: Losses | None = None
+    # Of the search's loss, if the feedback rule needs it.
+    standard_error: float | None = None
+    # Two-phase selection ranks by this instead of the mean of `val`.
+    combined_loss: float | None = None
+    fits: int = 1
     # With `val` set, the failure came while scoring the test rows, and the trial still counts.
     failure: Failure | None = None
     predictions: Array | None = None
@@ -45,7 +55,11 @@ class Outcome:
 
     @property
     def status(self) -> Status:
-        return self.failure.status if self.failure and not self.val else "ok"
+        return "ok" if self.val else self.failure.status if self.failure else "stopped"
+
+    @property
+    def searched(self) -> Losses | None:
+        return self.guide or self.val
 
 
 @dataclass

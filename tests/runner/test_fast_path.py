@@ -8,7 +8,6 @@ import pytest
 from overtune_runner.aliases import TASKS
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.fast.cache import Cache
-from overtune_runner.metrics import all_losses
 from overtune_runner.optimizers.base import Proposal
 from overtune_runner.replay import PlainFold
 from overtune_runner.space.search_space import STEPS, build_space
@@ -30,7 +29,7 @@ def drawn(task):
 class Comparison:
     def __init__(self, task):
         self.job = job_on(messy_frame(task), task)
-        self.fast = Evaluator(self.job.sample, self.job.folds, self.job.metric, self.job.seed, "labels")
+        self.fast = Evaluator(self.job.sample, self.job.folds, self.job.scorer, self.job.seed, "labels")
         self.plain = PlainFold(self.job.sample, self.job.folds[0], self.job.seed)
 
     def succeeds_alike(self, config):
@@ -44,7 +43,7 @@ class Comparison:
         for ours, (X, y) in zip(
             (outcome.train, outcome.val, outcome.test), (replay.train, replay.val, replay.test), strict=True
         ):
-            expected = all_losses(y, replay.pipeline.predict(X), len(replay.classes))[self.job.metric]
+            expected = self.job.scorer.loss(y, replay.pipeline.predict(X))
             assert ours.mean == pytest.approx(expected, rel=1e-6, abs=1e-5), config
         return True
 

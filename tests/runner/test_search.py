@@ -7,9 +7,10 @@ import pytest
 
 from overtune_runner.execution.job import carry_out, make_feedback
 from overtune_runner.feedback import PlainFeedback
-from overtune_runner.loop import TrialBudget, search
+from overtune_runner.loop import search
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Proposal
+from overtune_runner.stopping import TrialBudget
 from overtune_runner.trial import Failure, Losses, Outcome
 from support import job_on, messy_frame
 
@@ -28,7 +29,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 )
 def test_thresholdout_follows_its_specification_draw_by_draw(task, settings, n, scaled):
     job = job_on(messy_frame(task), task, **{"optimizers": "bo-tho", **settings})
-    rho = job.optimizer.noise_rate / n**0.5 * (np.std(job.sample.pool.y[:120]) if scaled else 1)
+    rho = job.group.optimizer.noise_rate / n**0.5 * (np.std(job.sample.pool.y[:120]) if scaled else 1)
     laplace = np.random.RandomState(derive_seed(job.seed, "thresholdout")).laplace
     feedback, revealed = make_feedback(job), 0
     threshold = 2 * rho + laplace(0, 2 * rho)

@@ -29,6 +29,8 @@ def derive_tables(db: DuckDBPyConnection) -> None:
     _store(db, "internal.trends", analyses.trends(db))
     for name in ("summary", "comparisons", "ranks", "cv_comparison"):
         _make(db, "TABLE", name)
+    for name in ("selections", "estimates", "estimator_errors", "remedies"):
+        _make(db, "TABLE", name)
     for analysis in analyses.PUBLIC:
         _store(db, analysis.__name__, analysis(db))
     _store(db, "published", published_results())

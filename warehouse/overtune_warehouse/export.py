@@ -1,19 +1,38 @@
 """A study's compact results. An export is itself a store, so `build`, `sql` and `app` open it."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
+from pathlib import PurePath
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 import yaml
 
+from overtune_runner import parquet
 from overtune_runner.errors import OvertuneError
+from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import Manifest, store_manifest
 from overtune_runner.trace import Trace
+from overtune_warehouse.analysed import analysis_key, read_analysis
+from overtune_warehouse.incumbents import with_incumbents
 from overtune_warehouse.ingest import TRIAL_SCHEMA
 from overtune_warehouse.sources import Traces, write_pack
 
-KEPT = ["iteration", "learner", "config", "origin", "status", "error", "train_loss", "val_loss", "test_loss"]
+KEPT = [
+    "fits",
+    "fidelity",
+    "iteration",
+    "learner",
+    "config",
+    "origin",
+    "status",
+    "error",
+    "train_loss",
+    "val_loss",
+    "test_loss",
+]
 
 
 def export_study(store: Store, manifest: Manifest, out: Store) -> int:
@@ -24,14 +43,17 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
     if traces.damaged:
         raise OvertuneError(f"{next(iter(traces.damaged.values()))} `overtune run` redoes it.")
     if not compact:
-        raise OvertuneError(f"{store} holds no run of {manifest.study.name}.")
-    write_pack(out, "results", compact)
+        raise OvertuneError(f"{store} holds no run of {manifest.name}.")
+    # Named after the study, so that several exports can be copied into one store.
+    write_pack(out, name := digest(manifest.name), compact)
+    _pack_analyses(store, run_ids, out, name)
     store_manifest(out, manifest)
-    study = manifest.study.portable(defaults=False)
-    out.write(
-        "study.yaml",
-        yaml.safe_dump(study, sort_keys=False, allow_unicode=True, default_flow_style=None).encode(),
-    )
+    if manifest.study:
+        study = manifest.study.portable(defaults=False)
+        text = yaml.safe_dump(study, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        out.write("study.yaml", text.encode())
+        for file in manifest.study.files:
+            out.write(PurePath(file.path).name, file.read(store))
     versions = Counter(json.dumps(trace.header["versions"]) for trace in compact)
     out.write(
         "versions.json",
@@ -41,7 +63,16 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
 
 
 def _compact(trace: Trace) -> Trace:
-    loss = pl.col("val_loss")
-    becomes_incumbent = loss < loss.fill_null(float("inf")).cum_min().shift(fill_value=float("inf"))
-    trials = pl.DataFrame(trace.trials.select(KEPT)).with_columns(config=pl.when(becomes_incumbent).then("config"))
-    return Trace(trace.header, trials.to_arrow().cast(TRIAL_SCHEMA.empty_table().select(KEPT).schema))
+    trials = with_incumbents(pl.DataFrame(trace.trials.select(KEPT)).with_columns(run_id=pl.lit("")))
+    trials = trials.with_columns(config=pl.when(pl.col("incumbent") == pl.col("iteration")).then("config"))
+    return Trace(trace.header, trials.select(KEPT).to_arrow().cast(TRIAL_SCHEMA.empty_table().select(KEPT).schema))
+
+
+def _pack_analyses(store: Store, run_ids: list[str], out: Store, name: str) -> None:
+    by_kind, wanted = defaultdict(list), pc.field("run_id").isin(run_ids)
+    for key in sorted(store.versions("analyses")):
+        if (table := read_analysis(store, key)) is not None:
+            by_kind[key.split("/")[1]].append(table.filter(wanted))
+    for kind, tables in by_kind.items():
+        if len(packed := pa.concat_tables(tables).combine_chunks()):
+            out.write(analysis_key(kind, name), parquet.encode(packed, {}, level=19))

@@ -14,7 +14,7 @@ columns:
   experiment: The experiment's name, or `main` in a study without experiments.
   dataset: The dataset's name.
   openml_id: The dataset's OpenML id, if it has one.
-  task: "`binary`, `multiclass` or `regression`."
+  task: "`binary`, `multiclass` or `regression`. An imported search may have `unknown`."
   optimizer: The optimizer's label.
   resampling: The resampling's label.
   metric: The metric behind every loss in the row. A score s is stored as the loss 1 - s.
@@ -42,6 +42,7 @@ columns:
   folds: Folds per trial, which is 1 for holdout.
   reserve: Rows set aside for training and validation, if the study fixes that number.
   default_sizes: Whether the split has the default sizes.
+  has_remedy: Whether the study gives the group an option that the publication lacks.
   settings: The run's settings as JSON, without those left at their defaults.
   run_seed: The seed from which the run's split, search and learners derive theirs.
   data_hash: The content hash of the dataset.
@@ -50,10 +51,12 @@ columns:
   # Trials
   learner: The learner that the configuration chose.
   config: The configuration, as JSON. An export keeps it for incumbents only.
-  origin: "How it was proposed: `initial` design, `model`, or `random`."
-  status: "`ok`, `error`, `timeout` or `memory`. All but `ok` have null losses."
+  origin: "How it was proposed: `initial` design, `model`, `random`, or `rescore` in two-phase selection."
+  status: "`ok`, `error`, `timeout`, `memory`, or `stopped` by racing. All but `ok` have null losses."
   error: Why the trial failed or, with status `ok`, why its test loss is null.
   train_loss: Loss on the training rows.
+  fidelity: The share of the training rows, or of an imported search's highest budget, that the trial got.
+  fits: Models fitted. In a table of groups, per run.
   told_loss: What the optimizer was told.
   trials.val_loss: Loss on the validation rows. Under cross-validation, the mean over folds.
   trials.test_loss: Loss on the test rows, which no optimizer sees.
@@ -63,7 +66,7 @@ columns:
   preprocess_seconds: CPU seconds in preprocessing. Cached work is booked to the trial that did it.
   fit_seconds: CPU seconds in the learner's fit.
   predict_seconds: CPU seconds in predicting and scoring.
-  incumbent: The iteration with the lowest validation loss so far. Ties go to the earliest.
+  incumbent: The iteration with the lowest validation loss so far, at the highest fidelity reached, and among rescored trials once there are any. Ties go to the earliest.
   incumbent_val_loss: The incumbent's validation loss.
   incumbent_test_loss: The incumbent's test loss.
   best_test_loss: The lowest test loss of any trial so far.
@@ -99,7 +102,7 @@ columns:
   optimizers: Optimizers compared.
   trials: Number of trials.
   scored_trials: Trials with both a validation and a test loss.
-  failed_trials: Trials whose status is not `ok`.
+  failed_trials: Trials that ended in an error or at a limit.
   diverged_trials: Regression trials with a loss over 10 times the constant predictor's.
   planned_runs: Runs that the study asks for.
   done_runs: Runs with an incumbent.
@@ -151,6 +154,38 @@ columns:
   measure: What is compared or correlated.
   correlation: Spearman's correlation of factor and measure over datasets.
   correlation_p: Its two-sided p-value, exact for up to seven datasets.
+
+  # Remedies and estimators
+  rule: "How the model was chosen: `incumbent`, `one standard error`, `surrogate`, `early stop` or `ensemble`."
+  selections.iteration: The chosen trial. Null for an ensemble of several.
+  members: Trials in the chosen model.
+  selections.val_loss: The chosen model's validation loss.
+  selections.test_loss: The chosen model's test loss.
+  remedies.test_loss: The chosen model's test loss.
+  refit_test_loss: Its test loss once it is fitted again on all pooled rows.
+  selections.cpu_seconds: CPU seconds of the search up to the choice, and of the rule.
+  baseline_test_loss: Plain BO's test loss.
+  equal_cost: Whether plain BO ran long enough to match the remedy's fits.
+  time_ratio: CPU time over that of plain BO's whole run.
+  refit_diff: Mean paired difference in test loss, with both choices fitted again on all pooled rows.
+  relative_test_diff: "`test_loss_diff` as a share of the constant predictor's loss."
+  relative_refit_diff: "`refit_diff` as a share of the constant predictor's loss."
+  relative_moe_diff: "`moe_diff` as a share of the constant predictor's loss."
+  estimator: "`validation` (no correction), `bootstrap`, `tibshirani` or `nested`."
+  estimate: The estimate of the winner's true loss.
+  low: Lower end of its 90% interval.
+  high: Upper end of its 90% interval.
+  estimates.test_loss_se: The test loss's own standard error, from the test rows.
+  estimates.cpu_seconds: CPU seconds that the estimate took.
+  covered: Whether the interval, widened for the test loss's own noise, holds the test loss.
+  bias: Mean of test loss minus estimate. Above zero, the estimator flatters.
+  absolute_error: Mean distance between test loss and estimate.
+  interval_coverage: Share of runs that are `covered`. It should be 0.9.
+  interval_width: Mean width of the interval.
+  added_time: The estimator's CPU time as a share of the search's.
+  relative_bias: "`bias` as a share of the constant predictor's loss."
+  relative_error: "`absolute_error` as a share of the constant predictor's loss."
+  relative_width: "`interval_width` as a share of the constant predictor's loss."
 
   # Publication
   score: "The final test score: accuracy, or MAE for regression."

@@ -10,16 +10,22 @@ import pyarrow as pa
 from overtune_runner import trace
 from overtune_runner.study.spec import DEFAULT_FOLDS, DEFAULT_NOISE_RATE
 from overtune_runner.trace import Trace
+from overtune_runner.trial import FAILED
+from overtune_warehouse.incumbents import with_incumbents
 
 TRIAL_SCHEMA = pa.schema(field for field in trace.SCHEMA if not field.name.endswith("_fold_losses"))
 # A regression trial has diverged when its loss is this many times the constant predictor's.
 DIVERGENCE = 10
+# What decides which rows are pooled and tested on.
+SPLIT_OPTIONS = ("train_size", "val_size", "reserve", "stratify")
+# What the publication varies.
+PLAIN_OPTIONS = {"name", "noise_rate", "scale", "folds", "train_size", "val_size", "reserve"}
 HEADER_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("run_id", "trace_version", "optimizer_name", "resampling_name", "noise_scale"), pl.String),
-    **dict.fromkeys(("stop_reason", "data_hash", "versions", "settings"), pl.String),
+    **dict.fromkeys(("stop_reason", "data_hash", "versions", "settings", "split"), pl.String),
     **dict.fromkeys(("run_seed", "iterations", "folds", "reserve", "n_train", "n_val", "n_test"), pl.Int64),
     **dict.fromkeys(("noise_rate", "constant_loss", "cpu_seconds"), pl.Float64),
-    **dict.fromkeys(("limit_fired", "default_sizes", "is_regression"), pl.Boolean),
+    **dict.fromkeys(("limit_fired", "default_sizes", "is_plain_bo", "has_remedy", "is_regression"), pl.Boolean),
 }
 
 
@@ -35,42 +41,15 @@ def make_batch(traces: list[tuple[str, Trace]]) -> Batch:
     tables = [TRIAL_SCHEMA.empty_table(), *(one.trials for _, one in traces)]
     trials = pl.DataFrame(pa.concat_tables(tables, promote_options="permissive").combine_chunks())
     run = pl.int_range(len(traces), eager=True).repeat_by(pl.Series([len(t) for t in tables[1:]], dtype=pl.Int64))
-    owners = headers.select("run_id", "constant_loss", "is_regression")[run.explode()]
+    owners = headers.select("run_id", "constant_loss", "is_regression", "folds")[run.explode()]
     trials = with_incumbents(pl.concat([owners, trials], how="horizontal"))
     worst = pl.max_horizontal("val_loss", "test_loss")
     trials = trials.with_columns(
-        diverged=(pl.col("is_regression") & (worst > DIVERGENCE * pl.col("constant_loss"))).fill_null(False)
-    ).drop("constant_loss", "is_regression")
+        diverged=(pl.col("is_regression") & (worst > DIVERGENCE * pl.col("constant_loss"))).fill_null(False),
+        fits=pl.coalesce("fits", "folds").cast(pl.Int32),
+        fidelity=pl.col("fidelity").fill_null(1),
+    ).drop("constant_loss", "is_regression", "folds")
     return Batch(trials, headers.drop("is_regression").join(_per_run(trials), on="run_id"))
-
-
-def with_incumbents(trials: pl.DataFrame) -> pl.DataFrame:
-    """Adds, for each trial, the state of its run after it. Rows are in order within a run."""
-    val, test, first = pl.col("val_loss"), pl.col("test_loss"), pl.col("iteration") == 1
-
-    def lowest_so_far(loss: pl.Expr) -> pl.Expr:
-        return loss.fill_null(float("inf")).cum_min().over("run_id").replace(float("inf"), None)
-
-    # Strictly lower, so that ties go to the earliest.
-    earlier = pl.when(~first).then(lowest_so_far(val).shift())
-    improved = val < earlier.fill_null(float("inf"))
-    row = pl.int_range(pl.len())
-    # A run's first row stops the previous run's incumbent from being carried over.
-    source = pl.when(improved | first).then(row).forward_fill()
-    return (
-        trials.with_columns(source=source)
-        .with_columns(
-            moe=test - val,
-            incumbent=pl.when(val.is_not_null()).then("iteration").gather("source"),
-            incumbent_val_loss=val.gather("source"),
-            incumbent_test_loss=test.gather("source"),
-        )
-        .with_columns(
-            best_test_loss=lowest_so_far(test),
-            best_incumbent_test_loss=lowest_so_far(pl.col("incumbent_test_loss")),
-        )
-        .drop("source")
-    )
 
 
 def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
@@ -83,7 +62,8 @@ def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
         trials.group_by("run_id")
         .agg(
             trials=pl.len(),
-            failed_trials=(pl.col("status") != "ok").sum(),
+            failed_trials=pl.col("status").is_in(FAILED).sum(),
+            fits=pl.col("fits").sum(),
             diverged_trials=pl.col("diverged").sum(),
             incumbent=pl.col("incumbent").last(),
             val_loss=pl.col("incumbent_val_loss").last(),
@@ -104,7 +84,8 @@ def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
 
 def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
     optimizer, resampling = header["settings"]["optimizer"], header["settings"]["resampling"]
-    thresholdout = optimizer["name"] == "bo-tho"
+    thresholdout = optimizer.get("thresholdout", "laplace" if optimizer["name"] == "bo-tho" else None) == "laplace"
+    split = {key: resampling[key] for key in SPLIT_OPTIONS if key in resampling}
     return {key: header.get(key) for key in HEADER_SCHEMA} | {
         "trace_version": version,
         "optimizer_name": optimizer["name"],
@@ -114,6 +95,9 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
         "folds": resampling.get("folds", DEFAULT_FOLDS) if resampling["name"] == "cv" else 1,
         "reserve": resampling.get("reserve"),
         "default_sizes": resampling.keys().isdisjoint({"train_size", "val_size", "reserve"}),
+        "split": json.dumps(split),
+        "is_plain_bo": optimizer == {"name": "bo"} and resampling == {"name": "holdout", **split},
+        "has_remedy": bool({*optimizer, *resampling} - PLAIN_OPTIONS) or "fits" in header["settings"],
         "iterations": header["settings"]["iterations"],
         "is_regression": header["task"] == "regression",
         "versions": json.dumps(header["versions"]),

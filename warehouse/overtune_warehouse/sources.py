@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from overtune_runner import parquet
 from overtune_runner.store import Store
-from overtune_runner.trace import Trace, read_trace, trace_key
+from overtune_runner.trace import Trace, read_trace, trace_key, with_columns
 from overtune_warehouse.ingest import TRIAL_SCHEMA
 
 TRIALS_PER_BATCH = 250_000
@@ -60,7 +60,7 @@ def write_pack(store: Store, name: str, traces: list[Trace]) -> None:
 
 def _unpack(store: Store, key: str) -> Iterator[Trace]:
     table, header = parquet.decode(store.read(key) or b"", f"{store}/{key}")
-    start = 0
+    start, table = 0, with_columns(table, TRIAL_SCHEMA.names)
     for run in header["runs"]:
         yield Trace(run, table.slice(start, run["rows"]))
         start += run["rows"]

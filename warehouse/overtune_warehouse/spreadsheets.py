@@ -6,6 +6,8 @@ import re
 import polars as pl
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+# A number or a lone sign, as class labels often are.
+HARMLESS = r"^[+-](\d+(\.\d+)?)?$"
 LATEX_WORDS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
                "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$",
                "[": "{[}", "*": "{*}", "\n": " "}  # fmt: skip
@@ -18,7 +20,7 @@ def to_csv(frame: pl.DataFrame, header: bool = True) -> str:
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.String)):
             column = pl.Series(column.name, [_text(value) for value in column.to_list()], pl.String)
         if column.dtype == pl.String:
-            column = column.str.replace(FORMULA_START, "'$1")
+            column = column.zip_with(column.str.contains(HARMLESS), column.str.replace(FORMULA_START, "'$1"))
         columns.append(column.alias(re.sub(FORMULA_START, r"'\1", column.name)))
     return pl.DataFrame(columns).write_csv(include_header=header)
 

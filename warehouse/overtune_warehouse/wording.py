@@ -3,14 +3,17 @@
 import math
 from typing import Any
 
-from overtune_runner.metrics import METRICS
+from overtune_runner.metrics import METRICS, Metric
 
 GAP = "n/a"
+# Of an imported search that does not say what it measured.
+UNKNOWN_METRIC = "loss"
+KNOWN = METRICS | {UNKNOWN_METRIC: Metric("value", is_score=False)}
 
 
 def is_score(metric: str) -> bool:
     """Whether people quote 1 - loss, and higher is better."""
-    return METRICS[metric].unit_power == 0
+    return KNOWN[metric].is_score
 
 
 def as_score(loss: float | None, metric: str) -> float | None:
@@ -18,7 +21,7 @@ def as_score(loss: float | None, metric: str) -> float | None:
 
 
 def metric_title(metric: str) -> str:
-    return METRICS[metric].title
+    return KNOWN[metric].title
 
 
 def decimals(metric: str, typical_loss: float | None) -> int:

@@ -16,11 +16,12 @@ RANGES = {"all": "All trials", "best": "Zoom on the best 30%"}
 def show(view: StudyView) -> None:
     groups = narrow(view.summary, "dataset", "experiment", "resampling")
     facts = view.groups.filter(group_id=groups["group_id"][0]).row(0, named=True)
-    note(
-        f"{facts['task'].capitalize()}, {facts['n_rows']:,} rows, {facts['n_features']:,} features. Each run has "
-        f"{facts['n_train']:,} training, {facts['n_val']:,} validation and {facts['n_test']:,} test rows."
-        + (f" {groups['diverged_trials'].sum():,} trials diverged." if facts["task"] == "regression" else "")
-    )
+    if facts["n_rows"] is not None:
+        note(
+            f"{facts['task'].capitalize()}, {facts['n_rows']:,} rows, {facts['n_features']:,} features. Each run has "
+            f"{facts['n_train']:,} training, {facts['n_val']:,} validation and {facts['n_test']:,} test rows."
+            + (f" {groups['diverged_trials'].sum():,} trials diverged." if facts["task"] == "regression" else "")
+        )
     show_table(results_table(groups).drop("Dataset"), "summary", groups)
     by_iteration = view.of_groups("curves", groups).sort("iteration")
 

@@ -34,7 +34,7 @@ def show(view: StudyView) -> None:
         show_table(view.table("friedman").filter(**contest).drop(contest), "friedman")
 
     st.subheader("The datasets")
-    show_figures(overview.dataset_sizes(view.table("datasets")))
+    show_figures(overview.dataset_sizes(view.table("datasets").drop_nulls("n_rows")))
     if len(correlations := view.table("dataset_correlations").filter(**contest).drop_nulls("correlation")):
         note(
             "Does overfitting go with the number of classes, or with the attainable score? "

@@ -1,6 +1,7 @@
 """One run, down to a trial and the code that replays it."""
 
 import json
+from typing import Any
 
 import altair as alt
 import polars as pl
@@ -37,11 +38,21 @@ COLUMNS = (
 def show(view: StudyView) -> None:
     order = view.groups.select("group_id", "position", "folds")
     runs = view.table("runs").join(order, on="group_id").sort("position", "repetition")
+    if runs.is_empty():
+        prose("No run of this study has a result yet.")
+        return
     run = narrow(runs, "dataset", "experiment", "resampling", "optimizer", "repetition").row(0, named=True)
     trials = view.warehouse.query("FROM trials WHERE run_id = $run ORDER BY iteration", run=run["run_id"])
-    metric, places = run["metric"], decimals(run["metric"], run["test_loss"])
+    metric, places = run["metric"], decimals(run["metric"], run["val_loss"])
     if run["incumbent"] is None:
         prose("Every trial of this run failed, so it stays out of all averages.")
+    elif run["test_loss"] is None:
+        score = number(as_score(run["val_loss"], metric), places)
+        prose(
+            f"Trial {run['incumbent']} of {run['trials']} won, with {metric_title(metric)} {score} on "
+            "validation. It has no test score."
+        )
+        show_figures([_validation(view, trials.with_columns(optimizer=pl.lit(run["optimizer"])), metric)], per_row=1)
     else:
         scores = [number(as_score(run[key], metric), places) for key in ("val_loss", "test_loss")]
         prose(
@@ -51,10 +62,9 @@ def show(view: StudyView) -> None:
             f"{number(run['regret'], places)} and its overtuning {number(run['overtuning'], places)}."
         )
         show_figures(_figures(view, trials.with_columns(optimizer=pl.lit(run["optimizer"])), metric))
-    note(
-        f"Run {run['run_id']}: {run['failed_trials']} failed trials, "
-        f"{run['cpu_seconds']:.0f} CPU seconds, ended by {run['stop_reason']}."
-    )
+    imported = run["run_seed"] is None
+    cost = "" if imported else f" {run['cpu_seconds']:.0f} CPU seconds,"
+    note(f"Run {run['run_id']}: {run['failed_trials']} failed trials,{cost} ended by {run['stop_reason']}.")
 
     st.subheader("A trial")
     left, right = st.columns(2, gap="large")
@@ -73,22 +83,36 @@ def show(view: StudyView) -> None:
             st.code(json.dumps(json.loads(trial["config"]), indent=2), "json", wrap_lines=True)
         else:
             note(f"A {trial['learner']}. An export keeps the configurations of incumbents only.")
-    with right:
-        exported = trials["config"].null_count() or trials["fit_seconds"].count() == 0
-        prose("Replay it as a plain scikit-learn pipeline", "figure-title")
-        store = "results" if exported else view.warehouse.store.location
-        fold = ", fold=0" if run["folds"] > 1 else ""
-        st.code(
-            REPLAY.format(store=store, run_id=run["run_id"], iteration=trial["iteration"], fold=fold),
-            "python",
-            wrap_lines=True,
-        )
-        if exported:
-            note(
-                "This is an export, which holds no data. Run its study first: the same settings give the same run ids."
-            )
+    if not imported:
+        with right:
+            _show_replay(view, run, trials, trial["iteration"])
     st.subheader("All trials")
     show_table(trials.select(COLUMNS), "trials", trials)
+
+
+def _show_replay(view: StudyView, run: dict[str, Any], trials: pl.DataFrame, iteration: int) -> None:
+    exported = trials["config"].null_count() or trials["fit_seconds"].count() == 0
+    prose("Replay it as a plain scikit-learn pipeline", "figure-title")
+    store = "results" if exported else view.warehouse.store.location
+    fold = ", fold=0" if trials["fits"][iteration - 1] > 1 or run["folds"] > 1 else ""
+    st.code(
+        REPLAY.format(store=store, run_id=run["run_id"], iteration=iteration, fold=fold),
+        "python",
+        wrap_lines=True,
+    )
+    if exported:
+        note("This is an export, which holds no data. Run its study first: the same settings give the same run ids.")
+
+
+def _validation(view: StudyView, trials: pl.DataFrame, metric: str) -> Figure:
+    scored = trials.drop_nulls("val_loss").select("iteration", "optimizer", "val_loss", "incumbent_val_loss")
+    base = alt.Chart(marks.as_scores(scored, metric, "val_loss", "incumbent_val_loss"), height=marks.HEIGHT)
+    y: dict[str, Any] = {"title": marks.axis_title("Validation", metric), "scale": alt.Scale(zero=False)}
+    points = base.mark_circle(opacity=0.5).encode(y=alt.Y("val_loss:Q", **y))
+    line = base.mark_line(interpolate="step-after").encode(y=alt.Y("incumbent_val_loss:Q", **y))
+    return Figure(
+        "Progress", (points + line).encode(marks.by_iteration(), view.colour(trials)), "The line is the incumbent."
+    )
 
 
 def _figures(view: StudyView, trials: pl.DataFrame, metric: str) -> list[Figure]:

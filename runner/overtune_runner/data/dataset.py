@@ -20,6 +20,9 @@ class DatasetInfo:
     content_hash: str
     # What was dropped or converted on reading, in words.
     notes: list[str]
+    # Columns that shape the splits, and are not features.
+    group: str | None = None
+    time: str | None = None
 
 
 @dataclass(frozen=True)

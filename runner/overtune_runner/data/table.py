@@ -11,7 +11,9 @@ from overtune_runner import parquet
 from overtune_runner.aliases import Array, Task
 from overtune_runner.data.dataset import DatasetInfo, Rows, Sample
 from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.resampling import Split
+from overtune_runner.resampling import Split, make_split
+from overtune_runner.splitting import Structure, strata_of
+from overtune_runner.study.spec import ResamplingSpec
 
 MIN_ROWS = 20
 MAX_COLUMNS = 20_000
@@ -25,6 +27,14 @@ class Table:
     info: DatasetInfo
     # Float64 and Enum columns, the target among them.
     frame: pl.DataFrame
+
+    def structure(self, stratify: bool) -> Structure:
+        info = self.info
+        strata = strata_of(_values(self.frame[info.target]), len(info.classes)) if stratify else None
+        return Structure(strata, *(_values(self.frame[name]) if name else None for name in (info.group, info.time)))
+
+    def split(self, spec: ResamplingSpec, run_seed: int) -> Split:
+        return make_split(self.info.n_rows, spec, run_seed, self.structure(spec.stratify))
 
     def sample(self, split: Split) -> Sample:
         frame = self.frame[np.concatenate([split.pool, split.test])]
@@ -53,7 +63,7 @@ class Table:
         info = read_info(content, name)
         # Column by column, so that a table of millions of rows is never held as text.
         columns = []
-        for column in [*info.numeric, *info.categorical, info.target]:
+        for column in [*info.numeric, *info.categorical, info.target, *filter(None, (info.group, info.time))]:
             series = pl.Series(column, parquet.decode(content, name, [column])[0][0])
             columns.append(series if series.dtype.is_float() else _as_enum(series))
         frame = pl.DataFrame(columns)
@@ -66,28 +76,27 @@ def read_info(content: bytes, name: str) -> DatasetInfo:
     return DatasetInfo(**parquet.decode(content, name, [])[1]["info"])
 
 
-def make_table(frame: pl.DataFrame, name: str, target: str, task: str | None, notes: list[str]) -> Table:
+def make_table(
+    frame: pl.DataFrame,
+    name: str,
+    target: str,
+    task: str | None,
+    notes: list[str],
+    group: str | None = None,
+    time: str | None = None,
+) -> Table:
     """Checks a frame of typed columns. `task` is "regression", a kind of classification, or None."""
-    if target not in frame.columns:
-        raise OvertuneError(unknown("target", target, frame.columns))
-    if frame.width > MAX_COLUMNS:
-        raise OvertuneError(f"it has {frame.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
     notes = list(notes)
-    frame = pl.DataFrame([_typed(column, notes) for column in frame])
-    if unlabelled := frame[target].null_count():
-        frame = frame.filter(frame[target].is_not_null())
-        notes.append(f"dropped {unlabelled:,} rows with no target")
-    if len(frame) < MIN_ROWS:
-        raise OvertuneError(f"it has {len(frame)} rows with a target, and a study needs at least {MIN_ROWS}.")
-    labels, kind = _target(frame[target], task)
-    features = [column for column in frame if column.name != target and column.count()]
-    if empty := [column.name for column in frame if not column.count()]:
-        notes.append(f"dropped empty columns: {', '.join(empty)}")
+    frame, labels, kind = _labelled(
+        pl.DataFrame([typed_column(column, notes) for column in frame]), target, task, notes
+    )
+    shaping = [_shaping(frame, name, name == time) for name in (group, time) if name]
+    features = [column for column in frame if column.name not in (group, time)]
     if not features:
         raise OvertuneError(f"it has no column to predict {target!r} from.")
     numeric = [column for column in features if column.dtype.is_float()]
     categorical = [_as_enum(column) for column in features if not column.dtype.is_float()]
-    frame = pl.DataFrame([*numeric, *categorical, labels])
+    frame = pl.DataFrame([*numeric, *categorical, labels, *shaping])
     info = DatasetInfo(
         name=name,
         task=kind,
@@ -98,11 +107,40 @@ def make_table(frame: pl.DataFrame, name: str, target: str, task: str | None, no
         classes=[] if kind == "regression" else _levels(labels),
         content_hash="",
         notes=notes,
+        group=group,
+        time=time,
     )
     return Table(replace(info, content_hash=_content_hash(frame)), frame)
 
 
-def _typed(column: pl.Series, notes: list[str]) -> pl.Series:
+def labelled_rows(
+    frame: pl.DataFrame, target: str, task: str | None, notes: list[str]
+) -> tuple[pl.DataFrame, Array, list[str]]:
+    """The features, the target's values or positions in the classes, and the classes."""
+    features, labels, kind = _labelled(frame, target, task, notes)
+    return features, _values(labels), [] if kind == "regression" else _levels(labels)
+
+
+def _labelled(
+    frame: pl.DataFrame, target: str, task: str | None, notes: list[str]
+) -> tuple[pl.DataFrame, pl.Series, Task]:
+    if target not in frame.columns:
+        raise OvertuneError(unknown("target", target, frame.columns))
+    if frame.width > MAX_COLUMNS:
+        raise OvertuneError(f"it has {frame.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    labels = typed_column(frame[target], notes)
+    if unlabelled := labels.null_count():
+        frame, labels = frame.filter(labels.is_not_null()), labels.drop_nulls()
+        notes.append(f"dropped {unlabelled:,} rows with no target")
+    if len(frame) < MIN_ROWS:
+        raise OvertuneError(f"it has {len(frame)} rows with a target, and overtune needs at least {MIN_ROWS}.")
+    if empty := [column.name for column in frame if not column.count()]:
+        notes.append(f"dropped empty columns: {', '.join(empty)}")
+    features = pl.DataFrame([column for column in frame if column.name != target and column.count()])
+    return features, *_target(labels, task)
+
+
+def typed_column(column: pl.Series, notes: list[str]) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         raise OvertuneError(f"column {column.name!r} holds {column.dtype}, not numbers or text. `drop` it.")
     if column.dtype.is_temporal():
@@ -117,6 +155,25 @@ def _typed(column: pl.Series, notes: list[str]) -> pl.Series:
         notes.append(f"read {infinite:,} infinite values in {column.name} as missing")
         return numbers.replace([np.inf, -np.inf], None)
     return numbers
+
+
+def shaping_values(frame: pl.DataFrame, name: str, is_time: bool) -> Array:
+    """A group or time column, as `Structure` takes it."""
+    return _values(_shaping(frame, name, is_time))
+
+
+def _shaping(frame: pl.DataFrame, name: str, is_time: bool) -> pl.Series:
+    kind = "time" if is_time else "group"
+    if name not in frame.columns:
+        raise OvertuneError(f"the {kind} column {name!r} is empty.")
+    # As text, long whole numbers stay distinct.
+    column = frame[name].cast(pl.String) if frame[name].dtype.is_integer() and not is_time else frame[name]
+    column = typed_column(column, [])
+    if missing := column.null_count():
+        raise OvertuneError(f"the {kind} column {column.name!r} is empty in {missing:,} rows. Fill or remove them.")
+    if is_time and not column.dtype.is_float():
+        raise OvertuneError(f"the time column {column.name!r} holds text, such as {column[0]!r}, not dates or numbers.")
+    return column if is_time else _as_enum(column)
 
 
 def _target(column: pl.Series, task: str | None) -> tuple[pl.Series, Task]:

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass, field
 
-from overtune_runner.aliases import Config, PredictionKind
+import numpy as np
+
+from overtune_runner.aliases import Array, Config
 from overtune_runner.data.dataset import Sample
-from overtune_runner.resampling import Fold
-from overtune_runner.study.spec import OptimizerSpec
+from overtune_runner.resampling import Splitter
+from overtune_runner.scoring import Scorer
+from overtune_runner.splitting import Fold
+from overtune_runner.study.plan import Group
 from overtune_runner.trial import Outcome, Trial
 
 
@@ -14,16 +18,26 @@ class Job:
     """One run, with its rows."""
 
     sample: Sample
-    folds: list[Fold]
-    optimizer: OptimizerSpec
-    metric: str
-    iterations: int
+    splitter: Splitter
+    group: Group
+    scorer: Scorer
     seed: int
-    predictions: PredictionKind
+    # The content of the files that the group's settings name, by hash.
+    files: dict[str, bytes] = field(default_factory=dict)
     # The trials that a killed worker got through. The search is told these again instead of fitting them.
     known: list[tuple[Config, Outcome]] = field(default_factory=list)
     # Another run's trials on the same split, by iteration. An equal configuration is not fitted again.
     shared: dict[int, tuple[Config, Outcome]] = field(default_factory=dict)
+
+    @property
+    def folds(self) -> list[Fold]:
+        """Those of the first trial."""
+        return self.splitter.folds()
+
+    @property
+    def validated_rows(self) -> Array:
+        """The pool's row behind each kept prediction."""
+        return np.concatenate([fold.val for fold in self.folds])
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ from overtune_runner.execution.messages import Job
 from overtune_runner.execution.sharing import with_shared_trials
 from overtune_runner.execution.supervisor import RunFailedError, StoppedError, Supervisor
 from overtune_runner.metrics import default_metric
-from overtune_runner.resampling import make_split
+from overtune_runner.scoring import Scorer
 from overtune_runner.store import Store
+from overtune_runner.study.attachments import attached_files
 from overtune_runner.study.plan import Run
 from overtune_runner.trace import write_crash, write_trace
 
@@ -30,19 +31,13 @@ def usable_cores() -> int:
     return int(cpu_count())
 
 
-def make_job(run: Run, table: Table) -> Job:
+def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
+    """`store` holds the files that the run's settings name, if any."""
     group = run.group
-    split = make_split(table.info.n_rows, group.resampling, run.seed)
-    metric = group.metric or default_metric(table.info.task)
-    return Job(
-        table.sample(split),
-        split.folds,
-        group.optimizer,
-        metric,
-        group.iterations,
-        run.seed,
-        group.predictions,
-    )
+    split = table.split(group.resampling, run.seed)
+    scorer = Scorer.of(group.metric or default_metric(table.info.task), table.info.classes, group.costs)
+    files = {file.sha256: file.read(store) for file in attached_files(group.optimizer)}
+    return Job(table.sample(split), split.splitter, group, scorer, run.seed, files)
 
 
 def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> None:
@@ -56,7 +51,7 @@ def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> Non
             if stop.is_set() or not waiting:
                 return None
             run = waiting.popleft()
-            return run, make_job(run, load(run.group.dataset))
+            return run, make_job(run, load(run.group.dataset), store)
 
     def keep_one_worker_busy() -> None:
         supervisor = Supervisor(stop)

@@ -11,7 +11,7 @@ from overtune_runner.execution.messages import Job
 from overtune_runner.metrics import METRICS
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import PARTS, STAGES, library_versions, predictions_key, read_trace
+from overtune_runner.trace import PARTS, STAGES, library_versions, read_predictions, read_trace
 from overtune_runner.trial import Losses, Outcome
 
 
@@ -21,7 +21,7 @@ def with_shared_trials(job: Job, run: Run, store: Store) -> Job:
         return job
     sibling = Run(replace(run.group, optimizer=run.group.sibling), run.repetition)
     with suppress(parquet.CorruptFileError):
-        trace, predictions = read_trace(store, sibling.id), _predictions(store, sibling)
+        trace, predictions = read_trace(store, sibling.id), read_predictions(store, sibling)
         same = {"versions": library_versions(), "data_hash": job.sample.info.content_hash}
         if trace and predictions is not None and same.items() <= trace.header.items():
             shared = {
@@ -36,15 +36,6 @@ def with_shared_trials(job: Job, run: Run, store: Store) -> Job:
     return job
 
 
-def _predictions(store: Store, run: Run) -> dict[int, Array] | None:
-    if (key := predictions_key(run)) is None:
-        return {}
-    if (content := store.read(key)) is None:
-        return None
-    table, _ = parquet.decode(content, key)
-    return {i: row.values.to_numpy() for i, row in zip(table["iteration"].to_pylist(), table["values"], strict=True)}
-
-
 def _outcome(row: dict[str, Any], predictions: Array | None) -> Outcome:
     train, val, test = (
         Losses(
@@ -53,4 +44,5 @@ def _outcome(row: dict[str, Any], predictions: Array | None) -> Outcome:
         )
         for part in PARTS
     )
-    return Outcome(train, val, test, None, predictions, {stage: row[f"{stage}_seconds"] for stage in STAGES})
+    seconds = {stage: row[f"{stage}_seconds"] for stage in STAGES}
+    return Outcome(train, val, test, fits=len(val.by_fold), predictions=predictions, seconds=seconds)

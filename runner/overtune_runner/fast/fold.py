@@ -15,8 +15,9 @@ from overtune_runner.fast.lookup import CodedRows, Lookup
 from overtune_runner.fast.predictors import Predictor, predictor_for
 from overtune_runner.fast.scaling import Scaling, fit_scaling
 from overtune_runner.fast.shortcuts import remembered_information
-from overtune_runner.resampling import Fold
+from overtune_runner.space.estimators import class_scores
 from overtune_runner.space.pipeline import Blueprint
+from overtune_runner.splitting import Fold
 from overtune_runner.stopwatch import Stopwatch
 
 # A block of rows stays in the processor's cache from the lookup to the prediction.
@@ -42,11 +43,12 @@ class FittedTrial:
                 X = step(X)
             yield _finite(X) if self.row_steps else X
 
-    def predict(self, part: CodedRows, watch: Stopwatch) -> Array:
+    def predict(self, part: CodedRows, watch: Stopwatch, n_scores: int = 0) -> Array:
+        """Labels or values or, with `n_scores`, a score for each of that many classes."""
         predictions = []
         for X in self.blocks(part):
             watch.lap("preprocess")
-            predictions.append(self.predictor(X))
+            predictions.append(class_scores(self.learner, X, n_scores) if n_scores else self.predictor(X))
             watch.lap("predict")
         return np.concatenate(predictions)
 
@@ -55,6 +57,7 @@ class FastFold:
     def __init__(self, sample: Sample, pool_levels: list[Array], fold: Fold, cache: Cache) -> None:
         self.train = CodedRows(sample.pool.take(fold.train), pool_levels)
         self.val = CodedRows(sample.pool.take(fold.val), pool_levels)
+        self.guide = None if fold.guide is None else CodedRows(sample.pool.take(fold.guide), pool_levels)
         self._encoding = Encoding(sample, pool_levels, self.train, cache)
         self._cache = cache
         self._all_rows = np.arange(len(fold.train), dtype=np.uint32)

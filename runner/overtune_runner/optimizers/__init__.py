@@ -8,11 +8,12 @@ class Entry:
     # "module:Class" within this package.
     implementation: str
     thresholdout: bool = False
+    has_acquisition: bool = False
 
 
 OPTIMIZERS = {
     "random": Entry("random_search:RandomSearch"),
-    "bo": Entry("bo:FastSmac"),
-    "bo-tho": Entry("bo:FastSmac", thresholdout=True),
-    "smac": Entry("stock_smac:StockSmac"),
+    "bo": Entry("bo:FastSmac", has_acquisition=True),
+    "bo-tho": Entry("bo:FastSmac", thresholdout=True, has_acquisition=True),
+    "smac": Entry("stock_smac:StockSmac", has_acquisition=True),
 }

@@ -22,6 +22,8 @@ class Problem:
     # The size of an ordinary loss, for optimizers with absolute tolerances.
     loss_scale: float
     scratch: Path
+    # Each component choice's expected MOE, as "step=Component", where the search is to allow for it.
+    risks: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from smac.main.exceptions import ConfigurationSpaceExhaustedException
 from smac.runhistory import TrialValue
 
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
+from overtune_runner.optimizers.risk import RiskAwareImprovement
 
 
 class StockSmac(Optimizer):
@@ -22,9 +23,10 @@ class StockSmac(Optimizer):
             n_trials=problem.iterations,
             seed=problem.seed,
         )
-        self._facade = HyperparameterOptimizationFacade(
-            scenario, overwrite=True, logging_level=False, **self.components(scenario)
-        )
+        components = self.components(scenario)
+        if problem.risks:
+            components["acquisition_function"] = RiskAwareImprovement(problem.space, problem.risks)
+        self._facade = HyperparameterOptimizationFacade(scenario, overwrite=True, logging_level=False, **components)
 
     def components(self, scenario: Scenario) -> dict[str, Any]:
         """The facade's parts to replace."""

@@ -15,12 +15,7 @@ from overtune_runner.fast.shortcuts import shortcuts
 class BatchedForest(RandomForest):
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario.configspace, seed=scenario.seed, log_y=True)
-        # scikit-learn allocates and clears room for SMAC's default of a million leaves, in every tree.
-        # No tree can have more leaves than there are trials.
-        self._rf_opts = Facade.get_model(scenario)._rf_opts | {
-            "n_jobs": 1,
-            "max_leaf_nodes": scenario.n_trials + 2,
-        }
+        self._rf_opts = Facade.get_model(scenario)._rf_opts | {"n_jobs": 1}
 
     @cached_property
     def _inactive_values(self) -> Array:
@@ -32,6 +27,9 @@ class BatchedForest(RandomForest):
         return np.where(np.isnan(rounded), self._inactive_values, rounded)
 
     def _train(self, X: Array, y: Array) -> Self:
+        # scikit-learn allocates and clears room for SMAC's default of a million leaves, in every tree.
+        # No tree can have more leaves than there are trials.
+        self._rf_opts["max_leaf_nodes"] = len(X) + 2
         with shortcuts():
             super()._train(X, y)
         return self

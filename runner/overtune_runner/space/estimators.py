@@ -58,3 +58,16 @@ class NonNegativeTarget(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Array) -> Array:
         return np.asarray(self.regressor_.predict(X) + self.shift_)
+
+
+def class_scores(learner: Estimator, X: Array, n_classes: int) -> Array:
+    """Probabilities, or else decision values, for each class of the dataset, whichever ones training held."""
+    only_one = len(learner.classes_) == 1
+    has_probabilities = only_one or hasattr(learner, "predict_proba")
+    scores = np.full((len(X), n_classes), 0.0 if has_probabilities else -np.inf)
+    if only_one:
+        scores[:, learner.classes_] = 1.0
+        return scores
+    raw = learner.predict_proba(X) if has_probabilities else learner.decision_function(X)
+    scores[:, learner.classes_] = raw if raw.ndim == 2 else np.column_stack([-raw, raw])
+    return scores

@@ -20,6 +20,9 @@ REGRESSION_LOSSES = ("huber", "squared_error", "epsilon_insensitive", "squared_e
 MARGIN_LOSSES = ("hinge", "squared_hinge", "perceptron", "log_loss", "modified_huber")
 RIDGE_SOLVERS = ("auto", "svd", "cholesky", "lsqr", "saga")
 
+# These give decision values only, or probabilities under few of their settings.
+WITHOUT_PROBABILITIES = ("SGD", "PassiveAggressive", "Ridge", "Lasso", "ElasticNet")
+
 
 def _with_criterion(classifier: Estimator, regressor: Estimator) -> Callable[..., Estimator]:
     def build(context: Context, criterion: str, **parameters: Any) -> Estimator:

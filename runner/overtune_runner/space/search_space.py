@@ -1,14 +1,15 @@
 """The components as one conditional ConfigSpace."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import ConfigSpace as cs
 
 from overtune_runner.aliases import Task
+from overtune_runner.metrics import METRICS
 from overtune_runner.space import preprocessors
-from overtune_runner.space.component import Choices, Range
-from overtune_runner.space.learners import LEARNERS
+from overtune_runner.space.component import Choices, Component, Range
+from overtune_runner.space.learners import LEARNERS, WITHOUT_PROBABILITIES
 
 STEPS = {
     "imputer": preprocessors.IMPUTERS,
@@ -22,14 +23,19 @@ STEPS = {
 
 
 def build_space(task: Task, learners: Collection[str] = LEARNERS) -> cs.ConfigurationSpace:
+    return space_of(STEPS | {"learner": {name: one for name, one in LEARNERS.items() if name in learners}}, task)
+
+
+def learners_for(metric: str) -> list[str]:
+    needs_probabilities = METRICS[metric].needs == "probabilities"
+    return [name for name in LEARNERS if not (needs_probabilities and name in WITHOUT_PROBABILITIES)]
+
+
+def space_of(steps: Mapping[str, Mapping[str, Component]], task: Task) -> cs.ConfigurationSpace:
     """A step's choice is the parameter `step`, and a component's own are `Component:name`."""
     parts: list[Any] = []
-    for step, components in STEPS.items():
-        usable = {
-            name: component
-            for name, component in components.items()
-            if task in component.tasks and (step != "learner" or name in learners)
-        }
+    for step, components in steps.items():
+        usable = {name: component for name, component in components.items() if task in component.tasks}
         # The default configuration must be a legal one, and no scaler is illegal with some learners.
         default = "StandardScaler" if step == "scaler" else next(iter(usable))
         choice = cs.Categorical(step, list(usable), default=default)

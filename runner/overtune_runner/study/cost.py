@@ -45,13 +45,12 @@ def run_cost(group: Group, model: TrialSeconds = MEASURED) -> Cost:
     rows = int(facts["rows"]) if facts is not TYPICAL_DATASET else max(int(facts["rows"]), 2 * needed)
     sizes = split_sizes(rows, resampling)
     features, classes = int(facts["columns_with_target"]) - 1, int(facts["classes"] or 0)
-    seconds = resampling.fits_per_trial * model.of_fold(
-        _fold_sizes(sizes, resampling.fits_per_trial), features, classes
-    )
-    seconds += PROPOSAL_SECONDS.get(group.optimizer.name, 0)
+    folds = resampling.folds if resampling.name == "cv" else 1
+    seconds = group.planned_fits * model.of_fold(_fold_sizes(sizes, folds), features, classes)
+    seconds += group.planned_trials * PROPOSAL_SECONDS.get(group.optimizer.name, 0)
     predicted_rows = sizes.val + (sizes.train if resampling.name == "cv" else 0)
-    stored = TRACE_BYTES_PER_TRIAL + predicted_rows * _prediction_bytes(group, classes)
-    return Cost(group.iterations * seconds, group.iterations * stored)
+    stored = TRACE_BYTES_PER_TRIAL + resampling.repeats * predicted_rows * _prediction_bytes(group, classes)
+    return Cost(seconds, group.planned_trials * stored)
 
 
 def _fold_sizes(sizes: Sizes, folds: int) -> Sizes:

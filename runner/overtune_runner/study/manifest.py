@@ -36,8 +36,13 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Manifest:
-    study: Study
+    # None for searches that were imported from another tool.
+    study: Study | None
     runs: pa.Table
+
+    @property
+    def name(self) -> str:
+        return str(self.runs["study"][0].as_py())
 
 
 def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo]) -> None:
@@ -60,8 +65,8 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo])
 
 
 def store_manifest(store: Store, manifest: Manifest) -> None:
-    header = {"study": manifest.study.portable()}
-    store.write(_key(manifest.study.name), parquet.encode(manifest.runs, header))
+    header = {"study": manifest.study and manifest.study.portable()}
+    store.write(_key(manifest.name), parquet.encode(manifest.runs, header))
 
 
 def read_manifests(store: Store) -> list[Manifest]:
@@ -72,7 +77,7 @@ def read_manifests(store: Store) -> list[Manifest]:
                 table, header = parquet.decode(content, f"{store}/{key}")
             except parquet.CorruptFileError as error:
                 raise OvertuneError(f"{error} `overtune stage STUDY` writes it again.") from None
-            manifests.append(Manifest(Study.model_validate(header["study"]), table))
+            manifests.append(Manifest(header["study"] and Study.model_validate(header["study"]), table))
     if not manifests:
         raise OvertuneError(f"{store} holds no study. `overtune run STUDY` puts one there.")
     return manifests

@@ -1,6 +1,6 @@
 """Expands a study into its runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from pathlib import PurePath
@@ -8,9 +8,12 @@ from typing import Any
 
 from overtune_runner.aliases import PredictionKind
 from overtune_runner.errors import OvertuneError
+from overtune_runner.metrics import METRICS
 from overtune_runner.naming import derive_seed, digest
 from overtune_runner.optimizers import OPTIMIZERS
-from overtune_runner.study.spec import DatasetSpec, Limits, OptimizerSpec, ResamplingSpec, Study
+from overtune_runner.scoring import Costs
+from overtune_runner.study.attachments import FOR_ID
+from overtune_runner.study.spec import DatasetSpec, Experiment, Limits, OptimizerSpec, ResamplingSpec, Study
 
 # Raise this whenever a change alters proposals or losses: it gives every run a new id.
 RESULTS_VERSION = 1
@@ -32,20 +35,33 @@ class Group:
     predictions: PredictionKind
     # The experiment's first optimizer that starts with the same proposals, if that is another one.
     sibling: OptimizerSpec | None = None
+    fits: int | None = None
+    costs: Costs | None = field(default=None, hash=False)
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the result. Defaults are left out, so a new option changes no id."""
         return {
             "dataset": self.dataset.key,
-            "optimizer": self.optimizer.model_dump(exclude={"label"}, exclude_defaults=True),
+            "optimizer": self.optimizer.model_dump(exclude={"label"}, exclude_defaults=True, context=FOR_ID),
             "resampling": self.resampling.model_dump(exclude={"label"}, exclude_defaults=True),
             "metric": None if self.metric in ("accuracy", "rmse") else self.metric,
             "iterations": self.iterations,
             "seed": self.seed,
             "limits": self.limits.model_dump(exclude_defaults=True),
             "results_version": RESULTS_VERSION,
-        }
+        } | {key: value for key in ("fits", "costs") if (value := getattr(self, key))}
+
+    @property
+    def planned_trials(self) -> int:
+        """How many trials the budget buys if each is fitted on all its folds."""
+        if self.fits is None:
+            return self.iterations
+        return min(self.iterations, (self.fits - self.resampling.rescoring_fits) // self.resampling.fits_per_trial)
+
+    @property
+    def planned_fits(self) -> int:
+        return self.planned_trials * self.resampling.fits_per_trial + self.resampling.rescoring_fits
 
     @cached_property
     def id(self) -> str:
@@ -94,14 +110,28 @@ def plan_runs(study: Study) -> list[Run]:
                 e.iterations,
                 e.seed,
                 e.limits,
-                e.predictions,
-                _sibling(optimizer, e.optimizers),
+                _kept_predictions(e, resampling),
+                _sibling(optimizer, e.optimizers, resampling),
+                e.fits,
+                e.costs,
             )
             runs += [Run(group, repetition) for repetition in range(1, e.repetitions + 1)]
     return runs
 
 
-def _sibling(optimizer: OptimizerSpec, all_optimizers: list[OptimizerSpec]) -> OptimizerSpec | None:
+def _kept_predictions(experiment: Experiment, resampling: ResamplingSpec) -> PredictionKind:
+    # Predictions are of use only where all trials share their validation rows.
+    if resampling.reshuffle or experiment.predictions == "none":
+        return "none"
+    return "scores" if experiment.metric and METRICS[experiment.metric].needs != "labels" else experiment.predictions
+
+
+def _sibling(
+    optimizer: OptimizerSpec, all_optimizers: list[OptimizerSpec], resampling: ResamplingSpec
+) -> OptimizerSpec | None:
+    # These need more of a trial than its trace keeps.
+    if resampling.racing or resampling.selection or optimizer.feedback == "adaptive":
+        return None
     search = OPTIMIZERS[optimizer.name].implementation
     first = next(other for other in all_optimizers if OPTIMIZERS[other.name].implementation == search)
     return None if first is optimizer else first

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from overtune_runner.data.dataset import DatasetInfo
 from overtune_runner.data.staging import about, staged_table
+from overtune_runner.data.table import Table
 from overtune_runner.errors import OvertuneError
-from overtune_runner.metrics import METRICS
-from overtune_runner.resampling import split_sizes
+from overtune_runner.metrics import check_suits
+from overtune_runner.scoring import Scorer
 from overtune_runner.status import RunStatus
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import write_manifest
@@ -14,6 +15,8 @@ from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 
 
 def stage_study(store: Store, study: Study, on_dataset: Callable[[DatasetInfo], None]) -> dict[str, DatasetInfo]:
+    for file in study.files:
+        file.stage(store)
     datasets = {}
     for key, spec in study.datasets.items():
         datasets[key] = stage_dataset(store, study, spec)
@@ -23,21 +26,20 @@ def stage_study(store: Store, study: Study, on_dataset: Callable[[DatasetInfo], 
 
 
 def stage_dataset(store: Store, study: Study, spec: DatasetSpec) -> DatasetInfo:
-    info = staged_table(store, spec).info
+    table = staged_table(store, spec)
     with about(spec):
         for experiment in study.experiments:
             if spec.key in (dataset.key for dataset in experiment.datasets):
-                _check(experiment, info)
-    return info
+                _check(experiment, table)
+    return table.info
 
 
-def _check(experiment: Experiment, info: DatasetInfo) -> None:
-    regression = info.task == "regression"
-    if experiment.metric and METRICS[experiment.metric].for_regression != regression:
-        suitable = ", ".join(name for name, metric in METRICS.items() if metric.for_regression == regression)
-        raise OvertuneError(f"`metric` is {experiment.metric}, but the task is {info.task}. Choices: {suitable}.")
+def _check(experiment: Experiment, table: Table) -> None:
+    if experiment.metric:
+        check_suits(experiment.metric, table.info.task)
+        Scorer.of(experiment.metric, table.info.classes, experiment.costs)
     for resampling in experiment.resampling:
-        split_sizes(info.n_rows, resampling)
+        table.split(resampling, 0).splitter.folds()
 
 
 def check_same_data(statuses: list[RunStatus], datasets: dict[str, DatasetInfo]) -> None:

@@ -1,6 +1,5 @@
 """Reads a study file, and words its mistakes by line and key."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.study.attachments import pinned
 from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 
 MAX_FILE_BYTES = 1_000_000
@@ -40,14 +40,19 @@ def read_study(path: Path) -> Study:
         raise OvertuneError(f"{path}: `experiments` must be a list of blocks, each starting `- name: ...`.")
     named = {"name": document["name"]} if "name" in document else {}
     try:
-        study = Study.model_validate({**named, "experiments": [shared | block for block in blocks]})
+        study = Study.model_validate(
+            {**named, "experiments": [shared | block for block in blocks]}, context={"folder": path.parent}
+        )
     except ValidationError as invalid:
         messages = []
         for error in invalid.errors():
             location = error["loc"]
             if len(location) > 2 and (single or location[2] in shared.keys() - blocks[int(location[1])].keys()):
                 location = location[2:]
-            messages.append(f"{path}, line {_line(root, location)}: {_dotted(location)}: {_reason(error)}")
+            elif single and location[:1] == ("experiments",):
+                location = ()
+            key = f"{_dotted(location)}: " if location else ""
+            messages.append(f"{path}, line {_line(root, location)}: {key}{reason_of(error)}")
         raise OvertuneError("\n".join(dict.fromkeys(messages))) from None
     return study.replace_datasets(lambda dataset: [_pin_file(dataset, path)])
 
@@ -74,16 +79,10 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node]:
 def _pin_file(dataset: DatasetSpec, study_path: Path) -> DatasetSpec:
     if dataset.path is None:
         return dataset
-    file = (study_path.parent / Path(dataset.path).expanduser()).resolve()
     try:
-        with file.open("rb") as content:
-            sha256 = hashlib.file_digest(content, "sha256").hexdigest()
-    except FileNotFoundError:
-        reason = unknown("file", file.name, sorted(near.name for near in file.parent.glob("*.*")))
-        raise OvertuneError(f"{study_path}: datasets: path: in {file.parent}, {reason}") from None
-    except OSError as error:
-        raise OvertuneError(f"{study_path}: datasets: path: cannot read {file}: {error.strerror}.") from None
-    return dataset.model_copy(update={"path": str(file), "sha256": sha256})
+        return dataset.model_copy(update=pinned(study_path.parent, dataset.path))
+    except ValueError as error:
+        raise OvertuneError(f"{study_path}: datasets: path: {error}") from None
 
 
 def _line(node: yaml.Node, location: Location) -> int:
@@ -103,7 +102,7 @@ def _dotted(location: Location) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
 
 
-def _reason(error: ErrorDetails) -> str:
+def reason_of(error: ErrorDetails) -> str:
     if error["type"] == "value_error":
         return str(error["ctx"]["error"])
     if error["type"] == "missing":

@@ -3,70 +3,31 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import PurePath
-from typing import Annotated, Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     ByteSize,
-    ConfigDict,
     Field,
     field_validator,
     model_validator,
 )
 
 from overtune_runner.aliases import PredictionKind
-from overtune_runner.errors import unknown
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import digest
 from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.study.attachments import AttachedFile, attached_files
+from overtune_runner.study.fields import ClassName, Count, Label, Spec, not_boolean, one_of
 
 BUILTIN_DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 DEFAULT_NOISE_RATE = 0.25
 DEFAULT_FOLDS = 10
 MAX_ITERATIONS = 100_000
 MAX_REPETITIONS = 100_000
-
-
-def one_of(kind: str, choices: Iterable[str]) -> BeforeValidator:
-    def check(value: object) -> str:
-        name = str(value).strip().lower()
-        if name not in choices:
-            raise ValueError(unknown(kind, value, choices))
-        return name
-
-    return BeforeValidator(check)
-
-
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError(f"expected a number, got {value!r}.")
-    return value
-
-
-Count = Annotated[int, BeforeValidator(_not_boolean), Field(ge=1)]
-Label = Annotated[str, Field(min_length=1, max_length=100)]
-
-
-class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
-    # The key that a bare value stands for, as `bo` stands for `{name: bo}`.
-    shorthand: ClassVar[str | None] = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _check_keys(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return {cls.shorthand: given} if cls.shorthand else given
-        for key in given:
-            if key not in cls.model_fields:
-                raise ValueError(unknown("key", key, cls.model_fields))
-        return given
-
-    def _refuse(self, keys: Iterable[str], reason: str) -> None:
-        for key in keys:
-            if getattr(self, key) != type(self).model_fields[key].default:
-                raise ValueError(f"`{key}` {reason}.")
+# Two-phase selection scores this many trials again, each on this many splits.
+RESCORED_TRIALS, RESCORING_SPLITS = 50, 10
+GROUP_OR_TIME = "give `group` if the model will meet new groups, or `time` if it will meet later rows, not both."
 
 
 class ReadOptions(Spec):
@@ -90,6 +51,9 @@ class DatasetSpec(ReadOptions):
     name: Label | None = None
     # The file's content hash. It is filled in on reading, and lets a pod do without the file.
     sha256: str | None = None
+    # Columns that shape the splits, and are not features.
+    group: str | None = None
+    time: str | None = None
 
     @field_validator("openml", mode="before")
     @classmethod
@@ -104,9 +68,13 @@ class DatasetSpec(ReadOptions):
         if sum(source is not None for source in (self.openml, self.suite, self.builtin, self.path)) != 1:
             raise ValueError("give exactly one of `openml`, `suite`, `builtin` and `path`.")
         if self.path is None:
-            self._refuse([*ReadOptions.model_fields, "target", "task", "sha256"], "applies only with `path`")
+            self._refuse(
+                [*ReadOptions.model_fields, "target", "task", "sha256", "group", "time"], "applies only with `path`"
+            )
         elif self.target is None:
             raise ValueError("a data file needs `target`, the column to predict.")
+        if self.group and self.time:
+            raise ValueError(GROUP_OR_TIME)
         if self.suite:
             self._refuse(["name"], "does not apply to a suite")
         return self
@@ -127,17 +95,31 @@ class OptimizerSpec(Spec):
     label: Label | None = None
     noise_rate: Annotated[float, Field(gt=0)] = DEFAULT_NOISE_RATE
     scale: Annotated[str, one_of("scale", ("target", "none"))] = "target"
+    thresholdout: Annotated[str, one_of("thresholdout", ("laplace", "gaussian", "adaptive"))] | None = None
+    risk: AttachedFile | None = None
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        if not OPTIMIZERS[self.name].thresholdout:
-            self._refuse(["noise_rate", "scale"], f"applies to bo-tho, not to {self.name}")
+        if not self.feedback:
+            self._refuse(["noise_rate", "scale"], f"applies to bo-tho or with `thresholdout`, not to {self.name}")
+        elif self.feedback == "gaussian":
+            self._refuse(["noise_rate"], "does not apply to Gaussian thresholdout, whose noise is fixed")
+        elif self.feedback == "adaptive":
+            self._refuse(["scale"], "does not apply to adaptive thresholdout, which measures its own")
+        if not OPTIMIZERS[self.name].has_acquisition:
+            self._refuse(["risk"], f"discounts an acquisition function, and {self.name} has none")
         return self
+
+    @property
+    def feedback(self) -> str | None:
+        """The kind of thresholdout, if any."""
+        return self.thresholdout or ("laplace" if OPTIMIZERS[self.name].thresholdout else None)
 
     @property
     def title(self) -> str:
         rate = "" if self.noise_rate == DEFAULT_NOISE_RATE else f"-{self.noise_rate:g}"
-        return self.label or self.name + rate
+        options = (self.thresholdout and f"{self.thresholdout}-tho", "risk" if self.risk else None)
+        return self.label or "-".join(filter(None, (self.name, *options))) + rate
 
 
 class ResamplingSpec(Spec):
@@ -148,22 +130,41 @@ class ResamplingSpec(Spec):
     val_size: Count | None = None
     reserve: Count | None = None
     folds: Annotated[Count, Field(ge=2, le=100)] = DEFAULT_FOLDS
+    stratify: bool = False
+    repeats: Annotated[Count, Field(le=100)] = 1
+    reshuffle: bool = False
+    racing: Annotated[str, one_of("racing", ("aggressive", "forgiving"))] | None = None
+    selection: Annotated[str, one_of("selection", ("set", "two-phase"))] | None = None
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
         if self.name != "cv":
             self._refuse(["folds"], "applies to cv, not to holdout")
+        if self.fits_per_trial == 1:
+            self._refuse(["racing"], "needs several fits per trial: cv, or `repeats`")
         return self
 
     @property
     def fits_per_trial(self) -> int:
-        return self.folds if self.name == "cv" else 1
+        return (self.folds if self.name == "cv" else 1) * self.repeats
+
+    @property
+    def rescoring_fits(self) -> int:
+        return RESCORED_TRIALS * RESCORING_SPLITS if self.selection == "two-phase" else 0
 
     @property
     def title(self) -> str:
         sizes = (("train", self.train_size), ("val", self.val_size), ("reserve", self.reserve))
         base = f"cv{self.folds}" if self.name == "cv" else self.name
-        return self.label or base + "".join(f"-{word}{size}" for word, size in sizes if size)
+        options = (
+            self.repeats > 1 and f"x{self.repeats}",
+            self.stratify and "stratified",
+            self.reshuffle and "reshuffled",
+            self.racing and f"{self.racing}-racing",
+            "selection-set" if self.selection == "set" else self.selection,
+            *(f"{word}{size}" for word, size in sizes if size),
+        )
+        return self.label or "-".join([base, *(str(option) for option in options if option)])
 
 
 class Limits(Spec):
@@ -188,11 +189,22 @@ class Experiment(Spec):
         default_factory=lambda: [ResamplingSpec(name="holdout")]
     )
     metric: Annotated[str, one_of("metric", METRICS)] | None = None
+    costs: dict[ClassName, dict[ClassName, Annotated[float, Field(ge=0)]]] | None = None
     repetitions: Annotated[Count, Field(le=MAX_REPETITIONS)] = 10
     iterations: Annotated[Count, Field(le=MAX_ITERATIONS)] = 250
-    seed: Annotated[int, BeforeValidator(_not_boolean)] = 0
+    fits: Count | None = None
+    seed: Annotated[int, BeforeValidator(not_boolean)] = 0
     predictions: Annotated[PredictionKind, one_of("kind of predictions", get_args(PredictionKind))] = "labels"
     limits: Limits = Field(default_factory=Limits)
+
+    @model_validator(mode="after")
+    def _check_budget_and_costs(self) -> Self:
+        if (self.metric == "cost") != bool(self.costs):
+            raise ValueError("`metric: cost` and `costs` go together, as in `costs: {bad: {good: 5}}`.")
+        for resampling in self.resampling:
+            if self.fits and self.fits < (least := resampling.fits_per_trial + resampling.rescoring_fits):
+                raise ValueError(f"`fits` is {self.fits}, but {resampling.title} needs at least {least}.")
+        return self
 
     @field_validator("datasets", "optimizers", "resampling", mode="before")
     @classmethod
@@ -225,6 +237,10 @@ class Study(Spec):
     @property
     def datasets(self) -> dict[str, DatasetSpec]:
         return {dataset.key: dataset for experiment in self.experiments for dataset in experiment.datasets}
+
+    @property
+    def files(self) -> list[AttachedFile]:
+        return attached_files(self)
 
     def portable(self, defaults: bool = True) -> dict[str, Any]:
         """The study as plain data. A store gets published, so it holds a file's name but not its folder."""

@@ -7,8 +7,11 @@ CREATE OR REPLACE MACRO margin(standard_error, n) AS standard_error * t_975()[le
 
 CREATE OR REPLACE MACRO mean_margin(x) AS margin(standard_error(x), count(x));
 
+-- The standard error of a mean of independent estimates, from theirs. Null if one of them has none.
+CREATE OR REPLACE MACRO pooled_error(se) AS CASE WHEN count(se) = count(*) THEN sqrt(sum(se * se)) / count(*) END;
+
 -- The mean of a sorted list without its lowest and highest tenth.
 CREATE OR REPLACE MACRO trimmed(sorted) AS list_avg(sorted[len(sorted) // 10 + 1 : len(sorted) - len(sorted) // 10]);
 
 -- A loss as people quote it: accuracy rather than error rate, and RMSE as it is.
-CREATE OR REPLACE MACRO score(loss, metric) AS CASE WHEN metric IN ('rmse', 'mae', 'mse') THEN loss ELSE 1 - loss END;
+CREATE OR REPLACE MACRO score(loss, metric) AS CASE WHEN metric IN ('log_loss', 'brier', 'cost', 'rmse', 'mae', 'mse', 'loss') THEN loss ELSE 1 - loss END;

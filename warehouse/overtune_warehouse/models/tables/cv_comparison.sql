@@ -3,7 +3,7 @@
 WITH described AS (
     SELECT DISTINCT ON (study, run_id) runs.*, resampling_name, reserve, iterations, settings ->> 'optimizer' AS search
     FROM runs JOIN groups USING (group_id)
-    WHERE test_loss IS NOT NULL
+    WHERE test_loss IS NOT NULL AND NOT has_remedy
     ORDER BY study, run_id, runs.experiment
 ),
 pairs AS (

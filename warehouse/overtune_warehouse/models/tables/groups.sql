@@ -13,6 +13,7 @@ WITH grouped AS (
         any_value(folds) AS folds,
         any_value(reserve) AS reserve,
         any_value(default_sizes) AS default_sizes,
+        any_value(has_remedy) AS has_remedy,
         any_value(n_train) AS n_train,
         any_value(n_val) AS n_val,
         any_value(n_test) AS n_test,

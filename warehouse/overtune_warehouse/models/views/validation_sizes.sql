@@ -6,5 +6,5 @@ SELECT
 FROM summary s
 JOIN groups USING (group_id)
 LEFT JOIN adaptive_parts USING (group_id)
-WHERE resampling_name = 'holdout'
+WHERE resampling_name = 'holdout' AND NOT has_remedy
 QUALIFY count(DISTINCT n_val) OVER (PARTITION BY s.study, s.experiment, s.dataset, n_train) > 1

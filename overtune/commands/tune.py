@@ -1,0 +1,78 @@
+"""`overtune tune`."""
+
+import json
+import os
+from dataclasses import asdict, replace
+from itertools import count
+from pathlib import Path
+from time import monotonic
+
+from rich.progress import Progress
+
+from overtune.commands.data_options import in_option_words
+from overtune.commands.terminal import err, say, tell
+from overtune.commands.tune_wording import describe_problem, describe_result
+from overtune_runner.data.files import read_columns
+from overtune_runner.data.table import labelled_rows
+from overtune_runner.errors import OvertuneError
+from overtune_runner.metrics import METRICS
+from overtune_runner.scoring import Costs
+from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.tuning.problem import pose
+from overtune_runner.tuning.saving import SavedModel, save_model
+from overtune_runner.tuning.settings import Settings
+from overtune_runner.tuning.tuner import tune
+
+
+def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: bool, started: float) -> None:
+    path = Path(spec.path or "")
+    out = out or _unused_folder(path.stem)
+    if not os.access(nearest := next(p for p in (out, *out.parents) if p.exists()), os.W_OK) or not nearest.is_dir():
+        raise OvertuneError(f"Cannot write the model to {out}. Give another --out.")
+    if spec.task is None and settings.metric:
+        spec = spec.model_copy(
+            update={"task": "regression" if METRICS[settings.metric].for_regression else "classification"}
+        )
+    with in_option_words(path):
+        columns = read_columns(spec, keep=settings.keep)
+        settings = replace(settings, group=columns.group, time=columns.time, keep=columns.kept)
+        features, y, classes = labelled_rows(columns.frame, columns.target, spec.task, columns.notes)
+        problem = pose(features, y, classes, settings)
+        del features
+        describe_problem(str(path), columns, problem)
+        with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
+            task = bar.add_task("Tuning", total=None)
+
+            def on_trial(trials: int) -> None:
+                done = max(trials / settings.most_trials, (monotonic() - started) / settings.most_seconds)
+                bar.update(task, total=1.05, completed=done)
+
+            model, report = tune(problem, settings, started, on_trial)
+    report = replace(report, dropped=[*columns.dropped, *report.dropped])
+    save_model(
+        out, SavedModel(model, problem.classes, [*problem.dropped, *filter(None, [columns.group])]), asdict(report)
+    )
+    if as_json:
+        print(json.dumps(asdict(report) | {"model": str(out)}))
+    else:
+        say(describe_result(report))
+    tell(f"Saved the model in {out}. `overtune predict {out} NEW_DATA --out predictions.csv` applies it.")
+
+
+def parse_costs(entries: list[str]) -> Costs:
+    costs: dict[str, dict[str, float]] = {}
+    for entry in entries:
+        try:
+            true, called, cost = entry.split(",")
+            if not 0 <= float(cost) < float("inf"):
+                raise ValueError
+        except ValueError:
+            raise OvertuneError(f"--cost takes TRUE,PREDICTED,COST, such as fraud,fine,20, got {entry!r}.") from None
+        costs.setdefault(true.strip(), {})[called.strip()] = float(cost)
+    return costs
+
+
+def _unused_folder(stem: str) -> Path:
+    """So that no earlier model is lost to a default."""
+    names = (Path(f"{stem}-model{f'-{n}' * (n > 1)}") for n in count(1))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,58 @@
+"""A forest fitted to a run's trials, and the early stop that rests on it (Makarova et al., 2022)."""
+
+import numpy as np
+from ConfigSpace import Configuration, ConfigurationSpace
+from sklearn.ensemble import RandomForestRegressor
+
+from overtune_runner.aliases import Array, Config
+from overtune_runner.fast.shortcuts import shortcuts
+from overtune_runner.optimizers.vectors import sample_vectors
+
+FIRST_CHECK = 20
+CANDIDATES = 2000
+INACTIVE = -1.0
+
+
+def encode(space: ConfigurationSpace, configs: list[Config]) -> Array:
+    vectors = [Configuration(space, config).get_array() for config in configs]
+    return np.nan_to_num(np.array(vectors, dtype=np.float32), nan=INACTIVE)
+
+
+class Surrogate:
+    def __init__(self, vectors: Array, losses: Array, trees: int) -> None:
+        # Leaves of three, so that a lucky trial is pulled towards its neighbours.
+        self._forest = RandomForestRegressor(trees, min_samples_leaf=3, max_features=0.8, random_state=0)
+        with shortcuts():
+            self._forest.fit(vectors, losses)
+
+    def predict(self, vectors: Array) -> tuple[Array, Array]:
+        """The mean and the standard deviation over trees."""
+        by_tree = np.array([tree.tree_.predict(vectors)[:, 0] for tree in self._forest.estimators_])
+        return by_tree.mean(axis=0), by_tree.std(axis=0)
+
+
+class RegretBound:
+    """Stops once all that the search could still gain is within the noise of cross-validation."""
+
+    def __init__(self, space: ConfigurationSpace) -> None:
+        """It reseeds `space`, so an optimizer needs its own."""
+        space.seed(0)
+        self._space, self._tried = space, np.empty((0, len(space)), dtype=np.float32)
+        self._candidates = np.nan_to_num(sample_vectors(space, CANDIDATES).T.astype(np.float32), nan=INACTIVE)
+
+    def reached(self, configs: list[Config], fold_losses: Array) -> bool:
+        """For the trials that succeeded so far. Each call's lists extend those of the last."""
+        t, k = len(configs), fold_losses.shape[-1]
+        if t < FIRST_CHECK:
+            return False
+        if t > len(self._tried):
+            self._tried = np.vstack([self._tried, encode(self._space, configs[len(self._tried) :])])
+        losses = fold_losses.mean(axis=1)
+        # As in the paper, the surrogate learns from the better half.
+        better = losses.argsort(kind="stable")[: (t + 1) // 2]
+        mean, spread = Surrogate(self._tried[better], losses[better], trees=10).predict(
+            np.vstack([self._tried, self._candidates])
+        )
+        b = np.sqrt(0.4 * np.log(len(self._space) * t**2 * np.pi**2 / 0.6))
+        regret = (mean + b * spread)[better].min() - (mean - b * spread).min()
+        return bool(regret <= fold_losses[better[0]].std() * np.sqrt(1 / k + 1 / (k - 1)))

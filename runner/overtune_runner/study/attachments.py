@@ -1,0 +1,74 @@
+"""Small files that a study names. They count by content, and reach other machines through the store."""
+
+import hashlib
+from pathlib import Path, PurePath
+from typing import Any
+
+from pydantic import BaseModel, SerializationInfo, ValidationInfo, field_serializer, model_validator
+
+from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.store import Store
+from overtune_runner.study.fields import Spec
+
+FOR_ID = {"id": True}
+MAX_BYTES = 50_000_000
+
+
+class AttachedFile(Spec):
+    shorthand = "path"
+    path: str
+    sha256: str = ""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _pin(cls, given: Any, validate: Any, info: ValidationInfo) -> Any:
+        file = validate(given)
+        # A study that comes from a store is pinned already, and its files are not on this machine.
+        if not info.context:
+            return file
+        file = file.model_copy(update=pinned(info.context["folder"], file.path))
+        if Path(file.path).stat().st_size > MAX_BYTES:
+            raise ValueError(f"{file.path} is over the limit of 50 MB.")
+        return file
+
+    @field_serializer("path")
+    def _without_folder(self, path: str, info: SerializationInfo) -> str:
+        return "" if info.context == FOR_ID else PurePath(path).name
+
+    @property
+    def key(self) -> str:
+        return f"files/{self.sha256}"
+
+    def stage(self, store: Store) -> None:
+        store.write(self.key, self.read(store))
+
+    def read(self, store: Store | None) -> bytes:
+        content = store.read(self.key) if store else None
+        if not self._is(content) and Path(self.path).is_file():
+            content = Path(self.path).read_bytes()
+        if content is None or not self._is(content):
+            raise OvertuneError(f"There is no sound copy of {self.path}. Run `overtune stage` where the file is.")
+        return content
+
+    def _is(self, content: bytes | None) -> bool:
+        return content is not None and hashlib.sha256(content).hexdigest() == self.sha256
+
+
+def attached_files(part: object) -> list[AttachedFile]:
+    if isinstance(part, AttachedFile):
+        return [part]
+    children = vars(part).values() if isinstance(part, BaseModel) else part if isinstance(part, list | tuple) else ()
+    return [file for child in children for file in attached_files(child)]
+
+
+def pinned(folder: Path, path: str) -> dict[str, str]:
+    """The file's full path and content hash. Raises ValueError if it cannot be read."""
+    file = (folder / Path(path).expanduser()).resolve()
+    try:
+        with file.open("rb") as content:
+            return {"path": str(file), "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
+    except FileNotFoundError:
+        reason = unknown("file", file.name, sorted(near.name for near in file.parent.glob("*.*")))
+        raise ValueError(f"in {file.parent}, {reason}") from None
+    except OSError as error:
+        raise ValueError(f"cannot read {file}: {error.strerror}.") from None

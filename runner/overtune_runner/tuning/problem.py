@@ -1,0 +1,113 @@
+"""A user's rows, made ready for the search: screened, encoded, given a metric and cut into folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from overtune_runner.aliases import Array, Task
+from overtune_runner.data.table import shaping_values
+from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.metrics import check_suits, default_metric
+from overtune_runner.naming import derive_seed
+from overtune_runner.scoring import Scorer
+from overtune_runner.splitting import Fold, Structure, strata_of
+from overtune_runner.tuning.schema import Schema
+from overtune_runner.tuning.screening import giveaways, is_identifier, may_be_a_group
+from overtune_runner.tuning.settings import Settings
+
+FOLDS = 5
+# Past this, one validation set is exact enough. The search then uses a sample, and only the refit all rows.
+MOST_ROWS_FOR_FOLDS, MOST_SEARCHED_ROWS = 20_000, 125_000
+# The rarest class has under this much of an equal share: 20% of the rows, with two classes.
+IMBALANCED = 0.4
+FEW_ROWS = 10
+
+
+@dataclass(frozen=True)
+class TuningProblem:
+    schema: Schema
+    X: Array
+    # A position in `classes`, or a value less `centre`, over `scale`.
+    y: Array
+    centre: float
+    scale: float
+    # Of two, the positive one is last.
+    classes: list[str]
+    task: Task
+    scorer: Scorer
+    structure: Structure
+    folds: list[Fold]
+    dropped: list[str]
+    warnings: list[str]
+
+
+def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) -> TuningProblem:
+    """`frame` has no target column. `y` holds positions in `classes`, or values where that is empty."""
+    for name in filter(None, (settings.group, settings.time, *settings.keep)):
+        if name not in frame.columns:
+            raise OvertuneError(unknown("column", name, frame.columns))
+    task: Task = "regression" if not classes else "binary" if len(classes) == 2 else "multiclass"
+    y, classes = _positive_last(y, classes, settings.positive)
+    metric = settings.metric or _suitable_metric(y, task)
+    check_suits(metric, task)
+    groups, times = (
+        shaping_values(frame, n, n == settings.time) if n else None for n in (settings.group, settings.time)
+    )
+    structure = Structure(strata_of(y, len(classes)), groups, times)
+    features = [column for column in frame if column.name not in (settings.group, settings.time)]
+    dropped = [column.name for column in features if column.name not in settings.keep and is_identifier(column)]
+    if not (kept := [column for column in features if column.name not in dropped]):
+        raise OvertuneError(f"there is no column to predict from. These identify rows: {', '.join(dropped) or 'none'}.")
+    schema = Schema.of(pl.DataFrame(kept))
+    X, seed = schema.matrix(frame), derive_seed(settings.seed, "split")
+    centre, scale = (0.0, 1.0) if classes else (float(y.mean()), float(y.std()) or 1.0)
+
+    shuffled = Structure(structure.strata).arrange(np.arange(len(y)), seed)
+    warnings = [
+        f"{schema.names[column]} alone predicts the target. If it is not known at the time of a prediction, drop it."
+        for column in giveaways(X, y, len(classes), shuffled)
+    ]
+    warnings += [
+        f"{column.name} looks like an id that repeats. If the model will meet new ones, make it the group."
+        for column in kept
+        if not settings.group and column.name not in settings.keep and may_be_a_group(column)
+    ]
+    if rare := [
+        name for name, count in zip(classes, np.bincount(y) if classes else [], strict=True) if count < FEW_ROWS
+    ]:
+        warnings.append(f"These classes have under {FEW_ROWS} rows, too few to judge by: {', '.join(rare[:20])}.")
+    scorer, target = Scorer.of(metric, classes, settings.costs), y if classes else (y - centre) / scale
+    folds = _folds(structure, len(y), seed)
+    return TuningProblem(schema, X, target, centre, scale, classes, task, scorer, structure, folds, dropped, warnings)
+
+
+def _positive_last(y: Array, classes: list[str], positive: str | None) -> tuple[Array, list[str]]:
+    if len(classes) != 2:
+        if positive is not None:
+            raise OvertuneError("`positive` applies only to a target with two classes.")
+        return y, classes
+    if positive is None:
+        positive = classes[int(y.mean() <= 0.5)]
+    matches = [name for name in classes if name == positive] or [
+        n for n in classes if n.casefold() == positive.casefold()
+    ]
+    if not matches:
+        raise OvertuneError(unknown("positive class", positive, classes))
+    return (y, classes) if matches[0] == classes[1] else (1 - y, classes[::-1])
+
+
+def _suitable_metric(y: Array, task: Task) -> str:
+    if task == "regression" or (counts := np.bincount(y)).min() >= IMBALANCED * counts.mean():
+        return default_metric(task)
+    return "roc_auc" if task == "binary" else "balanced_accuracy"
+
+
+def _folds(structure: Structure, n_rows: int, seed: int) -> list[Fold]:
+    ordered = structure.arrange(np.arange(n_rows), seed)
+    if n_rows > MOST_SEARCHED_ROWS:
+        # Evenly through the order, so that every group or period stays represented.
+        ordered = ordered[np.sort(np.random.default_rng(seed).permutation(n_rows)[:MOST_SEARCHED_ROWS])]
+    if n_rows > MOST_ROWS_FOR_FOLDS and structure.groups is None and structure.times is None:
+        return [structure.holdout(ordered, 1 - 1 / FOLDS)]
+    return structure.folds(ordered, min(FOLDS, n_rows))

@@ -1,0 +1,72 @@
+"""A tuned model's folder. The model is a skops file, so opening it runs none of the file's own code."""
+
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import skops.io
+
+from overtune_runner.errors import OvertuneError
+from overtune_runner.store import Store
+from overtune_runner.trace import library_versions
+from overtune_runner.tuning.blending import Decision
+from overtune_runner.tuning.model import Member, Model
+from overtune_runner.tuning.schema import Schema
+
+MODEL_FILE, REPORT_FILE = "model.skops", "report.json"
+FORMAT = 1
+# What our models hold beyond the types that skops trusts. A stored model names these, so they must not move.
+TRUSTED = [
+    "numpy.dtype",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.tree._tree.Tree",
+    "overtune_runner.tuning.kernels.KernelLeastSquares",
+    "overtune_runner.tuning.kernels.SoftMargin",
+]
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    model: Model
+    classes: list[str]
+    # Columns that `predict` copies to its output, so that predictions can be matched to their rows.
+    identifiers: list[str]
+
+
+def save_model(folder: Path, saved: SavedModel, report: dict[str, Any]) -> None:
+    model = saved.model
+    # Plain containers, so that our own classes may change.
+    content = {
+        "format": FORMAT,
+        "versions": library_versions(),
+        "classes": saved.classes,
+        "identifiers": saved.identifiers,
+        "schema": json.dumps(asdict(model.schema)),
+        "features": model.features,
+        "members": [[member.weight, member.features, member.learner] for member in model.members],
+        "decision": [model.decision.frequencies, model.decision.utilities],
+        "target": [model.centre, model.scale],
+    }
+    Store(folder).write(MODEL_FILE, skops.io.dumps(content, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+    Store(folder).write(REPORT_FILE, json.dumps(report, indent=1).encode() + b"\n")
+
+
+def load_model(folder: Path) -> SavedModel:
+    if not (file := folder / MODEL_FILE).is_file():
+        raise OvertuneError(f"{folder} holds no {MODEL_FILE}. `overtune tune DATA --out {folder}` writes one.")
+    try:
+        content = skops.io.load(file, trusted=TRUSTED)
+        if content["format"] > FORMAT:
+            raise OvertuneError(f"{file} was written by a later release. Upgrade overtune.")
+        schema, classes = Schema(**json.loads(content["schema"])), content["classes"]
+        members, decision = [Member(*member) for member in content["members"]], Decision(*content["decision"])
+        model = Model(schema, len(classes), content["features"], members, decision, *content["target"])
+        return SavedModel(model, classes, content["identifiers"])
+    except (zipfile.BadZipFile, OSError, KeyError, TypeError, ValueError) as error:
+        raise OvertuneError(
+            f"{file} is damaged, or is not a model that overtune wrote: {str(error).splitlines()[0]}"
+        ) from None

@@ -1,0 +1,76 @@
+"""The columns that a tuned model learned from, and how to find them again in new rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from overtune_runner.aliases import Array
+from overtune_runner.data.table import typed_column
+from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.tuning.features import Layout
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Schema:
+    numeric: list[str]
+    # Those of `numeric` that are dates or times.
+    temporal: list[str]
+    # Each categorical column's sorted levels.
+    levels: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> "Schema":
+        typed = [typed_column(column, []) for column in frame]
+        return cls(
+            [column.name for column in typed if column.dtype.is_float()],
+            [column.name for column in frame if column.dtype.is_temporal()],
+            {c.name: c.unique().drop_nulls().cast(pl.String).sort().to_list() for c in typed if not c.dtype.is_float()},
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.numeric, *self.levels]
+
+    def layout(self, n_classes: int) -> Layout:
+        return Layout(len(self.numeric), [len(levels) for levels in self.levels.values()], n_classes)
+
+    def matrix(self, frame: pl.DataFrame) -> Array:
+        """Numbers, then category codes. A missing or unseen category is -1."""
+        matrix = np.empty((len(frame), len(self.names)))
+        for position, name in enumerate(self.names):
+            if name not in frame.columns:
+                raise OvertuneError(
+                    f"the model needs a column that these rows lack: {unknown('column', name, frame.columns)}"
+                )
+            matrix[:, position] = self._codes(frame[name]) if name in self.levels else self._numbers(frame[name])
+        return matrix
+
+    def unseen(self, frame: pl.DataFrame) -> dict[str, int]:
+        """For each column that has them, the rows whose category is new."""
+        counts = {
+            name: int((self._codes(frame[name]) == UNSEEN).sum()) - frame[name].null_count() for name in self.levels
+        }
+        return {name: rows for name, rows in counts.items() if rows}
+
+    def _numbers(self, column: pl.Series) -> Array:
+        is_temporal = column.name in self.temporal
+        if column.count() and not (column.dtype.is_temporal() if is_temporal else column.dtype.is_numeric()):
+            raise OvertuneError(
+                f"column {column.name!r} held {'dates' if is_temporal else 'numbers'} when the model was tuned, "
+                f"but here it has {column.drop_nulls()[0]!r}."
+            )
+        return typed_column(column, []).to_numpy() if column.count() else np.full(len(column), np.nan)
+
+    def _codes(self, column: pl.Series) -> Array:
+        levels = self.levels[column.name]
+        texts = (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+
+        def codes_of(texts: pl.Series) -> pl.Series:
+            return texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
+
+        # Another program may write 7 as 7.0, or true as TRUE.
+        respelt = texts.str.strip_suffix(".0").str.to_lowercase()
+        return codes_of(texts).fill_null(codes_of(respelt)).fill_null(UNSEEN).to_numpy()

@@ -1,0 +1,54 @@
+"""Finds the columns that would make a score look better than the model is."""
+
+import re
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from overtune_runner.aliases import Array
+
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index|row|rowid|rownum)$)|[a-z](Id|ID)$")
+FEWEST_ROWS = 20
+# A few rows may have been entered twice.
+NEARLY_ALL = 0.98
+SCREENED_ROWS = 2000
+# A column gives the target away if, alone, it leaves under this share of the trivial predictor's error.
+GIVEAWAY = 0.05
+
+
+def is_identifier(column: pl.Series) -> bool:
+    """Nearly each row has its own value: a text, or a whole number that counts rows or is named as an id."""
+    values = column.drop_nulls()
+    if len(values) < FEWEST_ROWS or values.n_unique() < NEARLY_ALL * len(values) or values.dtype.is_temporal():
+        return False
+    if not values.dtype.is_numeric():
+        return True
+    numbers = values.cast(pl.Float64).to_numpy()
+    if not (numbers == numbers.round()).all():
+        return False
+    steps = np.diff(numbers)
+    in_order = max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL
+    return bool(in_order or np.ptp(numbers) < 3 * len(numbers) or ID_NAME.search(column.name))
+
+
+def may_be_a_group(column: pl.Series) -> bool:
+    return bool(ID_NAME.search(column.name)) and column.n_unique() >= FEWEST_ROWS
+
+
+def giveaways(X: Array, y: Array, n_classes: int, ordered: Array) -> list[int]:
+    """The columns that predict the target almost perfectly by themselves."""
+    train, val = np.array_split(ordered[:SCREENED_ROWS], 2)
+    if len(train) < FEWEST_ROWS // 2:
+        return []
+
+    def error(predicted: Any) -> float:
+        return float((predicted != y[val]).mean() if n_classes else np.abs(predicted - y[val]).mean())
+
+    trivial = error(np.bincount(y[train]).argmax() if n_classes else np.median(y[train]))
+    tree = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(max_leaf_nodes=256, random_state=0)
+    # Ranks, because trees work in float32.
+    ranks = (np.unique(X[[*train, *val], column], return_inverse=True)[1][:, None] for column in range(X.shape[1]))
+    errors = (error(tree.fit(x[: len(train)], y[train]).predict(x[len(train) :])) for x in ranks)
+    return [column for column, left in enumerate(errors) if left < GIVEAWAY * trivial]

@@ -1,0 +1,37 @@
+# Every remedy that changes the search, against plain BO at an equal number of model fits.
+# `overtune analyze` then adds those that are computed from the traces.
+name: what-helps
+datasets: [1489, 37, 11, 531]   # phoneme, diabetes, balance-scale, boston
+optimizers: [bo]
+repetitions: 10
+iterations: 250
+fits: 250
+
+experiments:
+  - name: feedback
+    optimizers:
+      - bo
+      - random
+      - bo-tho
+      - {name: bo, thresholdout: gaussian}
+      - {name: bo, thresholdout: adaptive}
+      - {name: bo, risk: experience.json}
+
+  - name: resampling
+    resampling:
+      - holdout
+      - {name: holdout, repeats: 5}
+      - {name: holdout, reshuffle: true}
+      - {name: holdout, selection: set}
+      - {name: cv, folds: 5}
+      - {name: cv, folds: 5, repeats: 2}
+      - {name: cv, folds: 5, reshuffle: true}
+      - {name: cv, folds: 5, racing: aggressive}
+      - {name: cv, folds: 5, racing: forgiving}
+
+  # Its second phase alone takes up to 500 fits.
+  - name: two-phase
+    repetitions: 5
+    iterations: 600
+    fits: 600
+    resampling: [holdout, {name: holdout, selection: two-phase}]

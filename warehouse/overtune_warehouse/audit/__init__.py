@@ -1,0 +1,1 @@
+"""Reads other tools' searches, and says how much of their best score is luck."""

@@ -1,0 +1,128 @@
+"""A saved `cv_results_`, or any table with a row for each trial."""
+
+import re
+from dataclasses import replace
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from overtune_runner.data.cell_types import typed_columns
+from overtune_runner.data.files import as_text, find_column, read_raw
+from overtune_runner.errors import OvertuneError
+from overtune_runner.metrics import METRICS
+from overtune_runner.study.spec import ReadOptions
+from overtune_runner.trial import Status
+from overtune_warehouse.audit.searches import Direction, ForeignTrial, Hints, Search, finite
+
+CV_SCORE = re.compile(r"mean_test_(.+)", re.IGNORECASE)
+# How scikit-learn's names for our metrics differ.
+SCORERS = {
+    "neg_root_mean_squared_error": "rmse",
+    "neg_mean_absolute_error": "mae",
+    "neg_mean_squared_error": "mse",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+}
+STATUS_WORDS: dict[str, Status] = {"prun|stop": "stopped", "timeout": "timeout", "fail|error|crash": "error"}
+UNFINISHED = "running|waiting|pending"
+
+
+def read_table(path: Path, hints: Hints) -> Search:
+    if path.suffix.lower() == ".json":
+        frame, separator = _read_json(path), None
+    else:
+        frame, separator = read_raw(path, hints.separator, hints.val or "mean_test_score")
+    scores = [name for name in frame.columns if CV_SCORE.fullmatch(name)]
+    val = find_column(frame, "column", hints.val) if hints.val else _only_score(frame, scores, hints)
+    scorer = CV_SCORE.fullmatch(val)
+    pattern = (
+        rf"{re.escape(hints.folds)}\W?_?\d+" if hints.folds else scorer and rf"split\d+_test_{re.escape(scorer[1])}"
+    )
+    folds = [name for name in frame.columns if pattern and re.fullmatch(pattern, name, re.IGNORECASE)]
+    if hints.folds and len(folds) < 2:
+        raise OvertuneError(f"--folds is {hints.folds!r}, but no two columns have that name followed by a number.")
+    test = hints.test and find_column(frame, "column", hints.test)
+    budget = "n_resources" if scorer and "n_resources" in frame.columns else None
+    measured = list(dict.fromkeys(filter(None, (val, test, budget, *folds))))
+    numbers = _numbers(frame.select([pl.lit(frame[name]) for name in measured]), separator, hints)
+    state = next((name for name in frame.columns if name.lower() in ("state", "status")), None)
+    parameters = [name for name in frame.columns if re.match(r"params?[_./]|config[_./]", name)]
+    parameters = parameters or [name for name in frame.columns if name not in (*measured, state)]
+    trials = []
+    for cells, values in zip(frame.iter_rows(named=True), numbers.iter_rows(named=True), strict=True):
+        if not re.search(UNFINISHED, word := str(cells[state] if state else "").lower()):
+            by_fold: list[Any] = [finite(values[name]) for name in folds]
+            trials.append(
+                ForeignTrial(
+                    _config(cells, parameters),
+                    finite(values[val]),
+                    next((status for words, status in STATUS_WORDS.items() if re.search(words, word)), "ok"),
+                    by_fold if by_fold and None not in by_fold else None,
+                    finite(values[test]) if test else None,
+                    values[budget] if budget else 1.0,
+                )
+            )
+    if not scorer:
+        return Search(path.stem, "table", _direction(val, numbers[val], hints), trials)
+    # Its "test" is validation, higher is always better, and a grid's order means nothing.
+    search = Search(path.stem, "scikit-learn", "maximize", trials, ordered=False, adaptive=False)
+    return replace(search, metric=_metric_of(scorer[1]))
+
+
+def _metric_of(scorer: str) -> str | None:
+    return SCORERS.get(scorer.lower(), scorer.lower() if scorer.lower() in METRICS else None)
+
+
+def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
+    matching = [name for name in scores if hints.metric and _metric_of(name[len("mean_test_") :]) == hints.metric]
+    if len(found := matching or scores) != 1:
+        raise OvertuneError(
+            f"give --val with the column of validation scores: one of {', '.join(scores or frame.columns)}."
+        )
+    return found[0]
+
+
+def _numbers(columns: pl.DataFrame, separator: str | None, hints: Hints) -> pl.DataFrame:
+    typed = typed_columns(columns.cast(pl.String), ReadOptions(decimal=hints.decimal), separator or ",", [])
+    for column in typed:
+        if column.count() and not column.dtype.is_numeric():
+            raise OvertuneError(f"column {column.name!r} must hold numbers, but it has {column.drop_nulls()[0]!r}.")
+    return typed.cast(pl.Float64)
+
+
+def _config(cells: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
+    """Without the parameters that were inactive."""
+    return {
+        re.sub(r"^(params?|config)[_./]", "", name): cells[name]
+        for name in parameters
+        if cells[name] not in (None, "", "--")
+    }
+
+
+def _direction(name: str, values: pl.Series, hints: Hints) -> Direction:
+    if hints.direction:
+        return hints.direction
+    are_negative = bool((values.drop_nans() <= 0).all())
+    if hints.metric and not METRICS[hints.metric].is_score:
+        return "maximize" if are_negative else "minimize"
+    # A column named "loss" or "value" might hold accuracy or the error rate.
+    if hints.metric and re.search(rf"{hints.metric[:3]}|auc", name.lower()) and not re.search("loss|err", name.lower()):
+        return "minimize" if are_negative and hints.metric != "r2" else "maximize"
+    raise OvertuneError(
+        f"the file does not say whether a higher {name!r} is better. Give --direction maximize or minimize."
+    )
+
+
+def _read_json(path: Path) -> pl.DataFrame:
+    # pandas reads each layout that it writes, and a plain dict of lists.
+    import pandas as pd
+
+    try:
+        table = pd.read_json(StringIO(as_text(path.read_bytes())), convert_dates=False, precise_float=True)
+    except ValueError as error:
+        raise OvertuneError(f"it is not a table in JSON: {error}") from None
+    return pl.DataFrame(
+        [pl.Series(str(name), pl.from_pandas(column.astype("string"))) for name, column in table.items()]
+    )

@@ -1,0 +1,71 @@
+"""Puts audited searches into a store, as a study that the warehouse and the app open."""
+
+import json
+from typing import Any
+
+import pyarrow as pa
+
+from overtune_runner import parquet
+from overtune_runner.errors import OvertuneError
+from overtune_runner.metrics import METRICS
+from overtune_runner.naming import digest
+from overtune_runner.store import Store
+from overtune_runner.study import manifest
+from overtune_runner.trace import SCHEMA, trace_key
+from overtune_warehouse.audit.searches import ForeignTrial, Scale, Search
+from overtune_warehouse.audit.verdict import Audit
+from overtune_warehouse.wording import UNKNOWN_METRIC
+
+IMPORTED = "imported"
+
+
+def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]) -> None:
+    """They join the study of that name. An earlier import of a search with the same name and tool is replaced."""
+    earlier = next(
+        (m for m in (manifest.read_manifests(store) if store.versions("studies") else []) if m.name == name), None
+    )
+    if earlier and earlier.study:
+        raise OvertuneError(f"{store} has a study named {name!r} that was not imported. Give another --name.")
+    listed = {(row["dataset"], row["optimizer"]): row for row in (earlier.runs.to_pylist() if earlier else [])}
+    for search, audit in audited:
+        top = max(trial.budget for trial in search.trials)
+        rows = [_row(number, trial, audit.scale, top) for number, trial in enumerate(search.trials, 1)]
+        run_id, metric = (
+            digest(IMPORTED, search.name, audit.metric, audit.val_size, rows),
+            audit.metric or UNKNOWN_METRIC,
+        )
+        task = "regression" if audit.metric and METRICS[audit.metric].for_regression else "unknown"
+        settings = {"optimizer": {"name": search.tool}, "resampling": {"name": IMPORTED}, "iterations": len(rows)}
+        header = {"run_id": run_id, "settings": settings, "task": task, "metric": metric, "n_val": audit.val_size}
+        header |= {"stop_reason": "its own tool", "limit_fired": False, "versions": {}}
+        store.write(trace_key(run_id), parquet.encode(pa.Table.from_pylist(rows, SCHEMA), header))
+        listed[search.name, search.tool] = {
+            "run_id": run_id,
+            "study": name,
+            "experiment": search.tool,
+            "dataset": search.name,
+            "dataset_key": run_id,
+            "task": task,
+            "optimizer": search.tool,
+            "resampling": IMPORTED,
+            "metric": metric,
+            "repetition": 1,
+        }
+    manifest.store_manifest(
+        store, manifest.Manifest(None, pa.Table.from_pylist(list(listed.values()), manifest.SCHEMA))
+    )
+
+
+def _row(number: int, trial: ForeignTrial, scale: Scale, top_budget: float) -> dict[str, Any]:
+    row = {
+        "iteration": number,
+        "config": json.dumps(trial.config, separators=(",", ":"), default=str),
+        "origin": IMPORTED,
+        "fidelity": trial.budget / top_budget,
+    }
+    if not trial.succeeded:
+        status = "error" if trial.status == "ok" else trial.status
+        return row | {"status": status, "error": None if status == "stopped" else "The tool recorded no score."}
+    by_fold = trial.folds and list(map(scale.loss, trial.folds))
+    losses = {"val_loss": scale.loss(trial.value), "test_loss": scale.loss(trial.test), "val_fold_losses": by_fold}
+    return row | losses | {"status": "ok"}

@@ -1,0 +1,1 @@
+"""What `overtune analyze` computes for each run, because it is too costly for a build."""

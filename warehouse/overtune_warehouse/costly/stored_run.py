@@ -1,0 +1,88 @@
+"""A stored run, opened with its rows, so that any of its trials can be fitted again."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from ConfigSpace import ConfigurationSpace
+
+from overtune_runner.aliases import Array, Config
+from overtune_runner.evaluation import Evaluator
+from overtune_runner.execution.messages import Job
+from overtune_runner.space.search_space import build_space, learners_for
+from overtune_runner.splitting import Fold
+from overtune_runner.trace import Trace
+from overtune_warehouse.incumbents import TIER, with_incumbents
+
+
+class StoredRun:
+    def __init__(self, job: Job, trace: Trace, predictions: dict[int, Array]) -> None:
+        self.job, self.cpu_seconds = job, trace.header["cpu_seconds"]
+        self.trials = with_incumbents(pl.DataFrame(trace.trials).with_columns(run_id=pl.lit(""))).with_columns(
+            spent=pl.col("fits").fill_null(job.group.resampling.fits_per_trial).cum_sum()
+        )
+        # Those among which the winner is chosen.
+        self.contenders = self.trials.drop_nulls("val_loss").filter(TIER.max() == TIER)
+        self.truth = job.sample.pool.y[job.validated_rows]
+        shape = (len(self.truth), -1) if job.group.predictions == "scores" and job.scorer.n_classes else (-1,)
+        self.predictions = {
+            iteration: predictions[iteration].reshape(shape)
+            for iteration in self.contenders["iteration"]
+            if iteration in predictions
+        }
+        self._fitted: dict[tuple[int, bool], list[Array] | None] = {}
+
+    def trial(self, iteration: int) -> dict[str, Any]:
+        return self.trials.row(iteration - 1, named=True)
+
+    @property
+    def winner(self) -> int:
+        return int(self.trials["incumbent"][-1])
+
+    @cached_property
+    def configs(self) -> list[Config]:
+        """The contenders'."""
+        return [json.loads(config) for config in self.contenders["config"]]
+
+    @cached_property
+    def fold_losses(self) -> Array:
+        """Contenders by folds."""
+        return np.array(self.contenders["val_fold_losses"].to_list())
+
+    @cached_property
+    def units(self) -> Array:
+        """Predictions for one row, or for one group's rows, are not independent."""
+        groups, rows = self.job.splitter.structure.groups, self.job.validated_rows
+        return rows if groups is None else groups[rows]
+
+    def space(self) -> ConfigurationSpace:
+        return build_space(self.job.sample.info.task, learners_for(self.job.scorer.metric))
+
+    def test_predictions(self, iteration: int, refit: bool) -> list[Array] | None:
+        """Those of each fold's model, or of one model fitted on all pooled rows. None if that fails."""
+        if (iteration, refit) not in self._fitted:
+            evaluator = self._on_pool if refit else self._on_folds
+            try:
+                predicted = evaluator.test_predictions(iteration, json.loads(self.trial(iteration)["config"]))
+            except Exception:  # As in a search, what a learner raises is a result.
+                predicted = None
+            self._fitted[iteration, refit] = predicted
+        return self._fitted[iteration, refit]
+
+    def test_loss(self, predictions: list[Array] | None) -> float | None:
+        losses = [self.job.scorer.loss(self.job.sample.test.y, predicted) for predicted in predictions or []]
+        return float(np.mean(losses)) if losses and np.isfinite(losses).all() else None
+
+    @cached_property
+    def _on_folds(self) -> Evaluator:
+        return self._evaluator(self.job.folds)
+
+    @cached_property
+    def _on_pool(self) -> Evaluator:
+        rows = np.arange(len(self.job.sample.pool))
+        return self._evaluator([Fold(rows, rows[:1])])
+
+    def _evaluator(self, folds: list[Fold]) -> Evaluator:
+        return Evaluator(self.job.sample, folds, self.job.scorer, self.job.seed, self.job.group.predictions)

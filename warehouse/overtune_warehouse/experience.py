@@ -1,0 +1,53 @@
+"""Sums up a warehouse for the searches that learn from other datasets."""
+
+import json
+from collections import defaultdict
+
+import polars as pl
+
+from overtune_runner.errors import OvertuneError
+from overtune_runner.experience import Experience, Lesson
+from overtune_warehouse.reading import Warehouse
+
+# A trial that nobody picked has no MOE to expect: only good validation scores are flattered.
+# An effect that rests on this many trials is halved.
+SHRINKAGE_TRIALS = 50
+GOOD_TRIALS = """
+    WITH good AS (
+        SELECT run_id, config, moe FROM trials
+        WHERE moe IS NOT NULL AND config IS NOT NULL AND NOT diverged
+        QUALIFY percent_rank() OVER (PARTITION BY run_id ORDER BY val_loss) <= 0.1
+    ),
+    centred AS (
+        SELECT data_hash, metric, config, moe - avg(moe) OVER (PARTITION BY run_id) AS excess
+        FROM good JOIN (SELECT DISTINCT run_id, data_hash, metric FROM runs WHERE run_seed IS NOT NULL) USING (run_id)
+    )
+    SELECT data_hash, config, excess / stddev_pop(excess) OVER (PARTITION BY data_hash, metric) AS risk
+    FROM centred QUALIFY isfinite(risk)
+"""
+DATASETS = """
+    SELECT DISTINCT ON (data_hash) dataset, openml_id, data_hash, task FROM runs ORDER BY data_hash, dataset
+"""
+
+
+def gather_experience(warehouse: Warehouse) -> Experience:
+    good = warehouse.query(GOOD_TRIALS).partition_by("data_hash", as_dict=True)
+    lessons = [
+        Lesson(**dataset, risks=_risks(good[dataset["data_hash"],]))
+        for dataset in warehouse.query(DATASETS).sort("dataset").to_dicts()
+        if (dataset["data_hash"],) in good
+    ]
+    if not lessons:
+        raise OvertuneError(f"{warehouse.store} holds too few trials with a test loss to learn from.")
+    return Experience(lessons=lessons)
+
+
+def _risks(trials: pl.DataFrame) -> dict[str, float]:
+    by_choice = defaultdict(list)
+    for config, risk in trials.select("config", "risk").iter_rows():
+        for name, value in json.loads(config).items():
+            if ":" not in name and isinstance(value, str):
+                by_choice[f"{name}={value}"].append(risk)
+    return {
+        choice: round(sum(risks) / (len(risks) + SHRINKAGE_TRIALS), 3) for choice, risks in sorted(by_choice.items())
+    }

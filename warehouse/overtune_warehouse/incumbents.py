@@ -1,0 +1,41 @@
+"""Which trial a run would return after each of its trials."""
+
+import polars as pl
+
+from overtune_runner.trial import RESCORE
+
+# Losses are comparable within a tier, and the winner comes from the highest that has a loss.
+TIER = pl.col("fidelity").fill_null(1) + (pl.col("origin") == RESCORE).fill_null(False)
+
+
+def with_incumbents(trials: pl.DataFrame) -> pl.DataFrame:
+    """Adds, for each trial, the state of its run after it. Rows are in order within a run."""
+    val, test, first = pl.col("val_loss"), pl.col("test_loss"), pl.col("iteration") == 1
+
+    def lowest_so_far(loss: pl.Expr, *within: str) -> pl.Expr:
+        return loss.fill_null(float("inf")).cum_min().over("run_id", *within).replace(float("inf"), None)
+
+    contending, starts, lowest = val, first, lowest_so_far(val)
+    # Few runs have tiers, and keeping track of them would slow every build.
+    if trials.select(TIER.n_unique()).item() > 1:
+        trials = trials.with_columns(top=pl.when(val.is_not_null()).then(TIER).otherwise(-1).cum_max().over("run_id"))
+        contending, starts = pl.when(pl.col("top") == TIER).then(val), first | (pl.col("top").diff() != 0)
+        lowest = lowest_so_far(contending, "top")
+    # Strictly lower, so that ties go to the earliest.
+    improved = contending < pl.when(~starts).then(lowest.shift()).fill_null(float("inf"))
+    # A run's first row stops the previous run's incumbent from being carried over.
+    source = pl.when(improved | first).then(pl.int_range(pl.len())).forward_fill()
+    return (
+        trials.with_columns(source=source)
+        .with_columns(
+            moe=test - val,
+            incumbent=pl.when(val.is_not_null()).then("iteration").gather("source"),
+            incumbent_val_loss=val.gather("source"),
+            incumbent_test_loss=test.gather("source"),
+        )
+        .with_columns(
+            best_test_loss=lowest_so_far(test),
+            best_incumbent_test_loss=lowest_so_far(pl.col("incumbent_test_loss")),
+        )
+        .drop("source", "top", strict=False)
+    )
