@@ -70,10 +70,10 @@ def _verdict(report: Report, places: int) -> str:
         return "The model beats the trivial predictor. More tuning may help: raise --iterations or --minutes."
     gain = number(report.late_gain, places)
     change = f"gained only {gain}" if report.late_gain > 0 and float(gain.replace(",", "")) else "gained nothing"
-    return "The model beats the trivial predictor. More tuning is unlikely to help: "
-
-
-f"the later half of the trials {change}."
+    return (
+        "The model beats the trivial predictor. "
+        f"More tuning is unlikely to help: the later half of the trials {change}."
+    )
 
 
 def _listed(names: list[str]) -> str:
