@@ -10,8 +10,8 @@ from typing import Any
 
 from overtune_runner.aliases import Config
 from overtune_runner.data.staging import staged_table
-from overtune_runner.execution.job import make_problem
 from overtune_runner.execution.messages import Job
+from overtune_runner.execution.parts import make_problem
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.optimizers.stock_smac import StockSmac
 from overtune_runner.replay import PlainFold, Replay

@@ -42,7 +42,7 @@ def one_run(openml_id: int, seed: int, iterations: int, name: str) -> tuple[list
     split = make_split(table.info.n_rows, ResamplingSpec(name="holdout"), seed)
     evaluator = Evaluator(table.sample(split), split.folds, Scorer.of("accuracy", table.info.classes), seed, "none")
 
-    def evaluate(iteration: int, config: Config) -> Outcome:
+    def evaluate(iteration: int, config: Config, fidelity: float) -> Outcome:
         outcome = evaluator.validate(iteration, config)
         if outcome.val:
             evaluator.add_test_loss(outcome)

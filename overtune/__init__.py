@@ -5,12 +5,33 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from overtune_runner.errors import OvertuneError
+    from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
+    from overtune_runner.plugins import Benchmark, SearchSpace
     from overtune_runner.replay import Replay, replay
+    from overtune_runner.space.component import Component, Context, Range
     from overtune_runner.tuning.estimators import TunedClassifier, TunedRegressor
     from overtune_warehouse.audit.recording import Recorder
 
-__all__ = ["OvertuneError", "Recorder", "Replay", "TunedClassifier", "TunedRegressor", "replay"]
+__all__ = [
+    "Benchmark",
+    "Component",
+    "Context",
+    "Optimizer",
+    "OvertuneError",
+    "Problem",
+    "Proposal",
+    "Range",
+    "Recorder",
+    "Replay",
+    "SearchSpace",
+    "TunedClassifier",
+    "TunedRegressor",
+    "replay",
+]
 _HOMES = {
+    **dict.fromkeys(("Benchmark", "SearchSpace"), "overtune_runner.plugins"),
+    **dict.fromkeys(("Component", "Context", "Range"), "overtune_runner.space.component"),
+    **dict.fromkeys(("Optimizer", "Problem", "Proposal"), "overtune_runner.optimizers.base"),
     "OvertuneError": "overtune_runner.errors",
     "Recorder": "overtune_warehouse.audit.recording",
     **dict.fromkeys(("Replay", "replay"), "overtune_runner.replay"),

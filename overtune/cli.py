@@ -4,7 +4,7 @@ import signal
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -116,11 +116,17 @@ def analyze(
         typer.Option(min=2, max=20, metavar="K", help="Also repeat each search in K outer folds, at K times its cost."),
     ] = None,
     repetitions: RepetitionsOption = None,
+    only: Annotated[
+        Literal["rules", "explanations"] | None, typer.Option(help="Rules come with the estimators.")
+    ] = None,
+    trust_plugins: Annotated[bool, typer.Option("--trust-plugins", help="Run the store's plug-in code.")] = False,
 ) -> None:
-    """Apply the selection rules and the estimators of the true loss to the stored runs, and build."""
+    """Apply the selection rules and estimators to the stored runs, explain the parameters, and build."""
     from overtune.commands.analyze import analyze_store
 
-    raise typer.Exit(0 if analyze_store(store, study, jobs, nested, repetitions) else EXIT_INCOMPLETE)
+    raise typer.Exit(
+        0 if analyze_store(store, study, jobs, nested, repetitions, trust_plugins, only) else EXIT_INCOMPLETE
+    )
 
 
 @app.command()

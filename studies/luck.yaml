@@ -1,8 +1,8 @@
 # Short searches under the metrics that the other studies lack. benchmarks/luck.py calibrates `audit` on them.
 name: luck
-datasets: [1489, 37, 1464, 40994]   # phoneme, diabetes, blood-transfusion, climate-model-simulation-crashes
+datasets: [37, 1464, 1063, 40994]   # diabetes, blood-transfusion, kc2, climate-model-simulation-crashes
 optimizers: [random, bo]
-repetitions: 6
+repetitions: 5
 iterations: 100
 predictions: none
 

@@ -1,7 +1,7 @@
 # Every remedy that changes the search, against plain BO at an equal number of model fits.
 # `overtune analyze` then adds those that are computed from the traces.
 name: what-helps
-datasets: [1489, 37, 11, 531]   # phoneme, diabetes, balance-scale, boston
+datasets: [1464, 37, 11, 531]   # blood-transfusion, diabetes, balance-scale, boston
 optimizers: [bo]
 repetitions: 10
 iterations: 250

@@ -13,7 +13,19 @@ from playwright.sync_api import sync_playwright
 from benchmarks.pages import SETTLED
 from support import COMMAND, wait_until
 
-PAGES = ["", "dataset", "ranks", "resampling", "remedies", "publication", "run", "status", "sql"]
+PAGES = [
+    "",
+    "dataset",
+    "ranks",
+    "resampling",
+    "optimizers",
+    "explanations",
+    "remedies",
+    "publication",
+    "run",
+    "status",
+    "sql",
+]
 
 
 @contextmanager

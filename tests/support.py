@@ -44,7 +44,8 @@ def write_study(folder, **settings):
 
 
 def study_of(name="test", **settings):
-    return Study(name=name, experiments=[{"name": "main", "datasets": [1], "repetitions": 1, **settings}])
+    experiment = {"name": "main", "datasets": [1], "repetitions": 1, **settings}
+    return Study.model_validate({"name": name, "experiments": [experiment]}, context={"folder": ROOT / "studies"})
 
 
 def wait_until(condition, seconds=90):

@@ -93,7 +93,7 @@ def _optimism(view: StudyView) -> Finding:
 
 def _trend(view: StudyView) -> Finding:
     rows, sentences = view.headline.drop_nulls("adaptive"), []
-    for kind in ("classification", "regression"):
+    for kind in rows.select(overview.KIND.unique().sort()).to_series():
         if tally := _tally(view, rows.filter(kind == overview.KIND), pl.col("adaptive")):
             sentences.append(f"In {kind}, later trials clearly overfit more than earlier ones on {tally}.")
     method = "The test takes each run as one observation, and is Holm-corrected over an experiment's datasets."

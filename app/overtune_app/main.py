@@ -6,7 +6,19 @@ from functools import partial
 
 import streamlit as st
 
-from overtune_app.screens import dataset, findings, publication, ranks, remedies, resampling, run, sql, status
+from overtune_app.screens import (
+    dataset,
+    explanations,
+    findings,
+    optimizers,
+    publication,
+    ranks,
+    remedies,
+    resampling,
+    run,
+    sql,
+    status,
+)
 from overtune_app.study_view import StudyView, study_names
 from overtune_app.widgets import STYLE, choose, prose
 from overtune_runner.errors import OvertuneError
@@ -19,6 +31,8 @@ PAGES: list[tuple[str, str, Callable[[StudyView], None], bool]] = [
     ("dataset", "One dataset", dataset.show, False),
     ("ranks", "All datasets", ranks.show, False),
     ("resampling", "Validation size and CV", resampling.show, False),
+    ("optimizers", "Optimizers", optimizers.show, False),
+    ("explanations", "Explanations", explanations.show, False),
     ("remedies", "Remedies", remedies.show, False),
     ("publication", "Against the publication", publication.show, False),
     ("run", "One run", run.show, True),

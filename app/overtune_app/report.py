@@ -18,7 +18,8 @@ from overtune_warehouse.spreadsheets import to_csv, to_latex
 TABLES = (
     "summary", "comparisons", "adaptive_parts", "anova", "friedman", "dataset_correlations", "validation_sizes",
     "cv_comparison", "noise_rates", "publication_check", "remedies", "remedy_ranking", "estimator_errors",
-    "estimator_ranking", "coverage", "datasets",
+    "estimator_ranking", "optimizer_ranking", "family_ranking", "hypervolumes", "importance", "tunability",
+    "best_defaults", "coverage", "datasets",
 )  # fmt: skip
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff }

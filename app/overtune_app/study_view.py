@@ -11,7 +11,24 @@ from overtune_warehouse.reading import Warehouse
 
 # From Okabe and Ito's colour-blind-safe palette, in shades that show on white and on black.
 COLOURS = {"random": "#8C8C8C", "bo": "#D55E00", "bo-tho": "#3B9AD9", "smac": "#009E73"}
-SPARE_COLOURS = ("#CC79A7", "#E69F00", "#009E73", "#0072B2", "#B5A900", "#882255")
+SPARE_COLOURS = (
+    "#CC79A7",
+    "#E69F00",
+    "#009E73",
+    "#0072B2",
+    "#B5A900",
+    "#882255",
+    "#44AA99",
+    "#AA4499",
+    "#6699CC",
+    "#997700",
+    "#EE8866",
+    "#77AA44",
+    "#8877DD",
+    "#EE99AA",
+    "#99CCBB",
+    "#AA7755",
+)
 TOTALS = """
     SELECT count(*) AS planned, count(val_loss) AS done, count(trials) - done AS failed,
            planned - count(trials) AS missing, coalesce(sum(cpu_seconds), 0) / 3600 AS core_hours,

@@ -14,7 +14,7 @@ from overtune.commands.terminal import say, tell
 from overtune_runner.data.sources import is_local
 from overtune_runner.errors import OvertuneError
 from overtune_runner.study.plan import plan_runs
-from overtune_runner.study.preparation import stage_dataset
+from overtune_runner.study.preparation import stage_dataset, stage_files
 
 
 def submit_study(
@@ -24,6 +24,7 @@ def submit_study(
     with open_bucket(namespace, location) as store:
         study = open_study(argument, store, None, staging=True)
         plan_runs(study)
+        stage_files(store, study)
         # The cluster fetches the rest itself.
         for dataset in filter(is_local, study.datasets.values()):
             tell(f"Uploaded {stage_dataset(store, study, dataset).name}.")

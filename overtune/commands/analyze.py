@@ -7,22 +7,40 @@ from overtune.commands.studies import pick_studies
 from overtune.commands.terminal import err, say, tell
 from overtune_runner.execution.scheduler import usable_cores
 from overtune_runner.store import Store
+from overtune_runner.study.attachments import Plugin
 from overtune_runner.study.plan import distinct_runs
-from overtune_warehouse.costly.analyze import analyse, missing_tasks
+from overtune_warehouse.costly.analyze import analyse, explain_tasks, run_tasks, undone
 
 
-def analyze_store(location: str, name: str | None, jobs: int | None, nested: int | None, first: int | None) -> bool:
+def analyze_store(
+    location: str,
+    name: str | None,
+    jobs: int | None,
+    nested: int | None,
+    first: int | None,
+    trust_plugins: bool,
+    only: str | None,
+) -> bool:
     """Returns whether every analysis gave a result."""
-    store = Store(location)
-    studies = [manifest.study for manifest in pick_studies(store, name) if manifest.study]
-    runs = {(run.id, run.group.predictions): run for study in studies for run in distinct_runs(study)}
-    tasks = missing_tasks(store, [run for run in runs.values() if not first or run.repetition <= first], nested)
+    store, tasks = Store(location), []
+    for manifest in pick_studies(store, name):
+        if manifest.study is None:
+            continue
+        runs = [run for run in distinct_runs(manifest.study) if not first or run.repetition <= first]
+        trusted = [run for run in runs if trust_plugins or not any(isinstance(f, Plugin) for f in run.group.files)]
+        if only != "explanations":
+            tasks += run_tasks(store, trusted, nested)
+            if untrusted := len(run_tasks(store, runs, None)) - len(run_tasks(store, trusted, None)):
+                tell(f"Left out {untrusted:,} runs, as they need the store's plug-in code. See --trust-plugins.")
+        if only != "rules":
+            tasks += explain_tasks(store, manifest.runs)
+    tasks = undone(store, tasks)
     tell(f"{len(tasks):,} analyses to do.")
     ended, complete = analyse(store, tasks, max(1, min(jobs or usable_cores(), len(tasks)))), True
     for task, problem in track(ended, "", len(tasks), console=err, transient=True, disable=not err.is_terminal):
         complete &= not problem
         if problem or not err.is_terminal:
-            tell(problem or f"Analysed {task.run}")
+            tell(problem or f"Analysed {task}")
     build_and_tell(store)
-    say("The app's page Remedies has the results, as do the tables remedy_ranking and estimator_ranking.")
+    say("The app's pages Remedies and Explanations have the results.")
     return complete

@@ -7,12 +7,13 @@ from typing import Any
 from overtune.commands.data_options import in_option_words
 from overtune.commands.terminal import print_table, say, tell
 from overtune_runner.errors import OvertuneError
+from overtune_runner.metrics import UNKNOWN_METRIC
 from overtune_runner.store import Store
 from overtune_warehouse.audit.from_optuna import without_password
 from overtune_warehouse.audit.searches import Hints
 from overtune_warehouse.audit.sources import read_searches
 from overtune_warehouse.audit.verdict import Audit, audit_search
-from overtune_warehouse.wording import UNKNOWN_METRIC, count, decimals, metric_title, number
+from overtune_warehouse.wording import count, decimals, is_score, metric_title, number
 
 METHODS = {
     "bootstrap": "Expected, by the bootstrap",
@@ -78,7 +79,12 @@ def _describe(audit: Audit) -> None:
     for method, estimate in audit.estimates.items():
         ends = sorted((end for end in (estimate.low, estimate.high) if end is not None), key=scale.value)
         rows.append([METHODS[method], value(estimate.estimate), " to ".join(map(value, ends))])
-    heading = f"{metric_title(audit.metric or UNKNOWN_METRIC)}, {'lower' if scale.factor > 0 else 'higher'} is better"
+    title = metric_title(audit.metric) if audit.metric else "score"
+    if audit.metric and is_score(audit.metric) and scale.factor > 0:
+        title = f"minus {title}" if scale.offset else f"1 - {title}"
+    elif scale.factor < 0 and audit.metric and not is_score(audit.metric):
+        title = f"minus {title}"
+    heading = f"{title}, {'lower' if scale.factor > 0 else 'higher'} is better"
     print_table([heading, "Value", "90% range"], rows, right=[1, 2])
     if audit.test_loss is not None:
         moe = audit.test_loss - audit.validation_loss

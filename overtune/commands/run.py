@@ -71,6 +71,9 @@ def _run_missing(store: Store, statuses: list[RunStatus], jobs: int | None) -> l
 
 
 def _describe(info: DatasetInfo) -> None:
+    if not info.n_rows:
+        tell(f"{info.name}: a problem that gives its own losses")
+        return
     task = "regression" if not info.classes else f"{info.task}, {len(info.classes)} classes"
     columns = f"{len(info.numeric)} numeric and {len(info.categorical)} categorical columns"
     tell("; ".join([f"{info.name}: {info.n_rows:,} rows, {columns}, target {info.target} ({task})", *info.notes]))

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Task = Literal["binary", "multiclass", "regression"]
+Task = Literal["binary", "multiclass", "regression", "benchmark"]
 TASKS: tuple[Task, ...] = ("binary", "multiclass", "regression")
 PredictionKind = Literal["labels", "scores", "none"]
 

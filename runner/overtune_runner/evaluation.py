@@ -1,20 +1,28 @@
 """Fits a trial on every fold, and scores it: first for the search, then on the test rows."""
 
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache as memoize
 from functools import cached_property
 
 import numpy as np
 
 from overtune_runner.aliases import Array, Config, PredictionKind
-from overtune_runner.data.dataset import Sample
+from overtune_runner.data.dataset import Rows, Sample
 from overtune_runner.fast.cache import Cache
 from overtune_runner.fast.fold import FastFold, FittedTrial
 from overtune_runner.fast.lookup import CodedRows
 from overtune_runner.fast.shortcuts import shortcuts
+from overtune_runner.frame_fold import FittedOnFrames, fit_on_frames
+from overtune_runner.objectives import measure_objectives
 from overtune_runner.scoring import Scorer
+from overtune_runner.space.models import Models
 from overtune_runner.space.pipeline import Blueprint
 from overtune_runner.splitting import Fold
 from overtune_runner.stopwatch import Stopwatch
 from overtune_runner.trial import Failure, Losses, Outcome
+
+Fitted = FittedTrial | FittedOnFrames
 
 
 class Evaluator:
@@ -26,17 +34,26 @@ class Evaluator:
         run_seed: int,
         predictions: PredictionKind,
         measures_error: bool = False,
+        models: Models | None = None,
+        objectives: Sequence[str] = (),
     ) -> None:
         self._sample, self._scorer, self._run_seed = sample, scorer, run_seed
         self._kind, self._measures_error = predictions, measures_error
+        self._models, self._objectives = models or Models(), objectives
         self._n_scores = scorer.n_classes if scorer.needs_scores else 0
         self._pool_levels = [np.union1d(codes, [-1]) for codes in sample.pool.codes.T]
-        self._fitted: list[FittedTrial] = []
+        self._fitted: list[Fitted] = []
         self.use_folds(folds)
 
     def use_folds(self, folds: list[Fold]) -> None:
         cache = Cache()
-        self._folds = [FastFold(self._sample, self._pool_levels, fold, cache) for fold in folds]
+
+        # Each fold stays alive as long as the cache, whose keys hold its identity.
+        @memoize
+        def at_fidelity(share: float) -> list[FastFold]:
+            return [FastFold(self._sample, self._pool_levels, fold.at_fidelity(share), cache) for fold in folds]
+
+        self._at_fidelity = at_fidelity
         self._searched_rows = [fold.val if fold.guide is None else fold.guide for fold in folds]
 
     @cached_property
@@ -44,18 +61,18 @@ class Evaluator:
         return CodedRows(self._sample.test, self._pool_levels)
 
     def constant_loss(self) -> float:
-        losses = [self._scorer.constant_loss(f.train.rows.y, (f.guide or f.val).rows.y) for f in self._folds]
+        losses = [self._scorer.constant_loss(f.train.rows.y, (f.guide or f.val).rows.y) for f in self._at_fidelity(1.0)]
         return float(np.mean(losses))
 
-    def validate(self, iteration: int, config: Config, bar: float = float("inf")) -> Outcome:
+    def validate(self, iteration: int, config: Config, bar: float = float("inf"), fidelity: float = 1.0) -> Outcome:
         """Leaves the remaining folds out once the search's running mean loss is no lower than `bar`."""
-        outcome, self._fitted = Outcome(), []
+        outcome, self._fitted, self._config, folds = Outcome(), [], config, self._at_fidelity(fidelity)
         watch = Stopwatch(outcome.seconds)
         val: list[dict[str, float]] = []
         train, searched, searched_predictions, kept = [], [], [], []
         try:
-            with shortcuts():
-                for fold in self._folds:
+            with self._shortcuts(config):
+                for fold in folds:
                     outcome.fits = len(val) + 1
                     fitted = self._fit(fold, iteration, config, watch)
                     train.append(self._score(fold.train, fitted.predict(fold.train, watch, self._n_scores)))
@@ -64,6 +81,8 @@ class Evaluator:
                     if fold.guide:
                         predicted = fitted.predict(fold.guide, watch, self._n_scores)
                     searched.append(self._score(fold.guide, predicted) if fold.guide else val[-1])
+                    for part, losses in [(fold.val, val[-1]), *([(fold.guide, searched[-1])] if fold.guide else [])]:
+                        self._add_objectives(losses, fitted, part, watch)
                     searched_predictions.append(predicted)
                     if np.mean([losses[self._scorer.metric] for losses in searched]) >= bar:
                         break
@@ -71,8 +90,8 @@ class Evaluator:
             watch.lap("preprocess")
             outcome.failure = Failure.of(error)
             return outcome
-        outcome.train, stopped = self._over_folds(train), outcome.fits < len(self._folds)
-        if stopped or self._folds[0].guide:
+        outcome.train, stopped = self._over_folds(train), outcome.fits < len(folds)
+        if stopped or folds[0].guide:
             outcome.guide = self._over_folds(searched)
         if not stopped:
             outcome.val = self._over_folds(val)
@@ -88,24 +107,43 @@ class Evaluator:
         """Scores the models of the last `validate`. A failure here leaves the rest of the outcome as it is."""
         watch = Stopwatch(outcome.seconds)
         try:
-            with shortcuts():
-                predictions = (fitted.predict(self._test, watch, self._n_scores) for fitted in self._fitted)
-                outcome.test = self._over_folds([self._score(self._test, predicted) for predicted in predictions])
+            with self._shortcuts(self._config):
+                scores = [self._score(self._test, f.predict(self._test, watch, self._n_scores)) for f in self._fitted]
+                for losses, fitted in zip(scores, self._fitted, strict=True):
+                    self._add_objectives(losses, fitted, self._test, watch)
+            outcome.test = self._over_folds(scores)
         except Exception as error:
             outcome.failure = Failure.of(error)
         self._fitted = []
         watch.lap("predict")
 
-    def test_predictions(self, iteration: int, config: Config) -> list[Array]:
+    def test_predictions(self, iteration: int, config: Config, fidelity: float = 1.0) -> list[Array]:
         """Each fold's model's, of the kind that the run keeps. It raises whatever the learner does."""
         watch, self._fitted = Stopwatch(Outcome().seconds), []
         n_scores = self._scorer.n_classes if self._kind == "scores" else self._n_scores
-        with shortcuts():
-            return [self._fit(f, iteration, config, watch).predict(self._test, watch, n_scores) for f in self._folds]
+        with self._shortcuts(config):
+            fitted = (self._fit(fold, iteration, config, watch) for fold in self._at_fidelity(fidelity))
+            return [model.predict(self._test, watch, n_scores) for model in fitted]
 
-    def _fit(self, fold: FastFold, iteration: int, config: Config, watch: Stopwatch) -> FittedTrial:
-        blueprint = Blueprint(config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration)
-        self._fitted.append(fold.fit(blueprint, watch))
+    def _shortcuts(self, config: Config) -> AbstractContextManager[None]:
+        return shortcuts() if self._models.is_built_in(config) else nullcontext()
+
+    def _add_objectives(self, losses: dict[str, float], fitted: Fitted, part: CodedRows, watch: Stopwatch) -> None:
+        def raw_outputs(rows: Rows) -> Array:
+            return fitted.predict(CodedRows(rows, self._pool_levels), watch, self._scorer.n_classes)
+
+        if self._objectives:
+            values = measure_objectives(self._objectives, losses, part.rows, raw_outputs)
+            losses.update(zip(self._objectives, values, strict=True))
+
+    def _fit(self, fold: FastFold, iteration: int, config: Config, watch: Stopwatch) -> Fitted:
+        blueprint = Blueprint(
+            config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration, self._models
+        )
+        own_space = self._models.own
+        self._fitted.append(
+            fit_on_frames(self._sample, fold, blueprint, watch) if own_space else fold.fit(blueprint, watch)
+        )
         return self._fitted[-1]
 
     def _score(self, part: CodedRows, predicted: Array) -> dict[str, float]:
@@ -116,9 +154,13 @@ class Evaluator:
 
     def _over_folds(self, scores: list[dict[str, float]]) -> Losses:
         means = {metric: sum(fold[metric] for fold in scores) / len(scores) for metric in scores[0]}
-        return Losses([fold[self._scorer.metric] for fold in scores], means)
+        return Losses(
+            [fold[self._scorer.metric] for fold in scores],
+            means,
+            [means[name] for name in self._objectives if name in means],
+        )
 
-    def _to_keep(self, fitted: FittedTrial, part: CodedRows, predicted: Array, watch: Stopwatch) -> Array:
+    def _to_keep(self, fitted: Fitted, part: CodedRows, predicted: Array, watch: Stopwatch) -> Array:
         n_classes = self._scorer.n_classes
         if n_classes and self._kind == "scores" and not self._n_scores:
             predicted = fitted.predict(part, watch, n_classes)

@@ -1,13 +1,17 @@
 """What earlier searches taught, dataset by dataset. `overtune experience` writes it, and a study names the file."""
 
 from collections import Counter
+from itertools import chain, zip_longest
 from typing import Literal
 
+from ConfigSpace import Configuration, ConfigurationSpace
 from pydantic import BaseModel, ValidationError
 
-from overtune_runner.aliases import Task
+from overtune_runner.aliases import Config, Task
 from overtune_runner.data.dataset import DatasetInfo
 from overtune_runner.errors import OvertuneError
+
+MOST_WARM_STARTS = 10
 
 
 class Lesson(BaseModel):
@@ -17,6 +21,8 @@ class Lesson(BaseModel):
     task: Task
     # By "step=Component": how far its good trials' MOE lay above the other good trials', in standard deviations.
     risks: dict[str, float]
+    # Those of its winners that did best on the test rows, the best first.
+    best: list[Config] = []
 
 
 class Experience(BaseModel):
@@ -47,3 +53,22 @@ def mean_risks(lessons: list[Lesson]) -> dict[str, float]:
     for lesson in lessons:
         totals.update(lesson.risks)
     return {choice: total / len(lessons) for choice, total in totals.items()}
+
+
+def warm_start(lessons: list[Lesson], space: ConfigurationSpace, budget: int) -> list[Config]:
+    """Each dataset's best in turn, then its second best, for up to a quarter of the budget."""
+    found: list[Config] = []
+    for config in filter(None, chain(*zip_longest(*(lesson.best for lesson in lessons)))):
+        if config not in found and _belongs(config, space):
+            found.append(config)
+    if not found:
+        raise OvertuneError("`warm_start` holds no configuration of this task's space from another dataset.")
+    return found[: max(1, min(MOST_WARM_STARTS, budget // 4))]
+
+
+def _belongs(config: Config, space: ConfigurationSpace) -> bool:
+    try:
+        Configuration(space, config)
+    except (ValueError, KeyError):
+        return False
+    return True

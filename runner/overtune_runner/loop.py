@@ -1,6 +1,6 @@
 """The one search loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import count
 from time import process_time
 
@@ -13,15 +13,16 @@ from overtune_runner.trial import Outcome, Trial
 
 def search(
     optimizer: Optimizer,
-    evaluate: Callable[[int, Config], Outcome],
+    evaluate: Callable[[int, Config, float], Outcome],
     feedback: Feedback,
     stopping: StoppingRule,
     constant_loss: float,
     first_iteration: int = 1,
+    worst_objectives: Sequence[float] = (),
 ) -> tuple[list[Trial], str]:
-    """Returns the trials and why the search ended. The optimizer is told one number per trial."""
+    """Returns the trials and why the search ended. The optimizer is told one number per trial and objective."""
     trials: list[Trial] = []
-    worst_loss = constant_loss
+    worst = [constant_loss, *worst_objectives]
     for iteration in count(first_iteration):
         if reason := stopping.reason(trials):
             return trials, reason
@@ -30,14 +31,26 @@ def search(
         if proposal is None:
             break
         asking = process_time() - started
-        outcome = evaluate(iteration, proposal.config)
-        if outcome.train and outcome.searched:
-            worst_loss = max(worst_loss, outcome.searched.mean)
-            told = feedback.answer(outcome.train.mean, outcome.searched.mean, outcome.standard_error)
+        outcome = evaluate(iteration, proposal.config, proposal.fidelity)
+        if searched := outcome.searched:
+            worst = list(map(max, worst, [searched.mean, *searched.objectives]))
+            train_loss = (outcome.train or searched).mean
+            told = [feedback.answer(train_loss, searched.mean, outcome.standard_error), *searched.objectives]
         else:
-            told = worst_loss
+            told = worst
         started = process_time()
-        optimizer.tell(told)
+        optimizer.tell_all(told)
         seconds = asking + process_time() - started
-        trials.append(Trial(iteration, proposal.config, proposal.origin, seconds, told, outcome))
+        trials.append(
+            Trial(
+                iteration,
+                proposal.config,
+                proposal.origin,
+                seconds,
+                told[0],
+                outcome,
+                proposal.fidelity,
+                proposal.acquisition,
+            )
+        )
     return trials, "space exhausted"

@@ -33,10 +33,12 @@ METRICS = {
     "mse": Metric("MSE", for_regression=True, is_score=False, unit_power=2),
     "r2": Metric("R²", for_regression=True),
 }
+# Of a benchmark, or of an imported search that does not say what it measured.
+UNKNOWN_METRIC = "loss"
 
 
 def default_metric(task: Task) -> str:
-    return "rmse" if task == "regression" else "accuracy"
+    return {"regression": "rmse", "benchmark": UNKNOWN_METRIC}.get(task, "accuracy")
 
 
 def check_suits(metric: str, task: Task) -> None:

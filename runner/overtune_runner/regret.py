@@ -1,21 +1,24 @@
 """A forest fitted to a run's trials, and the early stop that rests on it (Makarova et al., 2022)."""
 
 import numpy as np
-from ConfigSpace import Configuration, ConfigurationSpace
+from ConfigSpace import ConfigurationSpace
 from sklearn.ensemble import RandomForestRegressor
 
 from overtune_runner.aliases import Array, Config
 from overtune_runner.fast.shortcuts import shortcuts
-from overtune_runner.optimizers.vectors import sample_vectors
+from overtune_runner.optimizers.vectors import encode, sample_vectors
+from overtune_runner.stopping import complete
+from overtune_runner.trial import Trial
 
 FIRST_CHECK = 20
 CANDIDATES = 2000
 INACTIVE = -1.0
 
 
-def encode(space: ConfigurationSpace, configs: list[Config]) -> Array:
-    vectors = [Configuration(space, config).get_array() for config in configs]
-    return np.nan_to_num(np.array(vectors, dtype=np.float32), nan=INACTIVE)
+def for_trees(vectors: Array) -> Array:
+    rounded = vectors.astype(np.float32, order="C")
+    rounded[np.isnan(rounded)] = INACTIVE
+    return rounded
 
 
 class Surrogate:
@@ -23,11 +26,12 @@ class Surrogate:
         # Leaves of three, so that a lucky trial is pulled towards its neighbours.
         self._forest = RandomForestRegressor(trees, min_samples_leaf=3, max_features=0.8, random_state=0)
         with shortcuts():
-            self._forest.fit(vectors, losses)
+            self._forest.fit(for_trees(vectors), losses)
 
     def predict(self, vectors: Array) -> tuple[Array, Array]:
         """The mean and the standard deviation over trees."""
-        by_tree = np.array([tree.tree_.predict(vectors)[:, 0] for tree in self._forest.estimators_])
+        X = for_trees(vectors)
+        by_tree = np.array([tree.tree_.predict(X)[:, 0] for tree in self._forest.estimators_])
         return by_tree.mean(axis=0), by_tree.std(axis=0)
 
 
@@ -37,8 +41,13 @@ class RegretBound:
     def __init__(self, space: ConfigurationSpace) -> None:
         """It reseeds `space`, so an optimizer needs its own."""
         space.seed(0)
-        self._space, self._tried = space, np.empty((0, len(space)), dtype=np.float32)
-        self._candidates = np.nan_to_num(sample_vectors(space, CANDIDATES).T.astype(np.float32), nan=INACTIVE)
+        self._space, self._tried = space, np.empty((0, len(space)))
+        self._candidates = sample_vectors(space, CANDIDATES).T
+
+    def reason(self, trials: list[Trial]) -> str | None:
+        done = complete(trials)
+        configs, fold_losses = [trial.config for trial, _ in done], np.array([losses.by_fold for _, losses in done])
+        return "regret bound" if complete(trials[-1:]) and self.reached(configs, fold_losses) else None
 
     def reached(self, configs: list[Config], fold_losses: Array) -> bool:
         """For the trials that succeeded so far. Each call's lists extend those of the last."""

@@ -3,17 +3,21 @@
 import json
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from overtune_runner.aliases import Array, Config
-from overtune_runner.data.dataset import Rows, Sample, filled_columns
+from overtune_runner.data.dataset import Sample, filled_columns
 from overtune_runner.data.table import Table
 from overtune_runner.errors import OvertuneError
+from overtune_runner.frame_fold import as_frame
+from overtune_runner.space.models import Models
 from overtune_runner.space.pipeline import Blueprint
 from overtune_runner.splitting import Fold
 from overtune_runner.store import Store
+from overtune_runner.study.attachments import Plugin, attached_files
 from overtune_runner.study.spec import ResamplingSpec
 from overtune_runner.trace import read_trace
 
@@ -35,28 +39,35 @@ class Replay:
 class PlainFold:
     """One fold of a run as data frames."""
 
-    def __init__(self, sample: Sample, fold: Fold, run_seed: int) -> None:
-        self._info, self._run_seed = sample.info, run_seed
+    def __init__(self, sample: Sample, fold: Fold, run_seed: int, models: Models | None = None) -> None:
+        self._info, self._run_seed, self._models = sample.info, run_seed, models or Models()
         train = sample.pool.take(fold.train)
-        self._parts = [_part(sample, rows) for rows in (train, sample.pool.take(fold.val), sample.test)]
+        self._parts = [(as_frame(sample, rows), rows.y) for rows in (train, sample.pool.take(fold.val), sample.test)]
         self._numeric, self._categorical = filled_columns(train)
 
     def replay(self, iteration: int, config: Config) -> Replay:
         info, (train, val, test) = self._info, self._parts
-        pipeline = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration).pipeline(
+        pipeline = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration, self._models).pipeline(
             [info.numeric[column] for column in self._numeric],
             [info.categorical[column] for column in self._categorical],
         )
         return Replay(pipeline, train, val, test, config, info.classes)
 
 
-def replay(store: str | os.PathLike[str], run_id: str, iteration: int, fold: int | None = None) -> Replay:
-    """Fitting `.pipeline` on `.train` gives the recorded losses. Iterations count from 1, folds from 0."""
+def replay(
+    store: str | os.PathLike[str], run_id: str, iteration: int, fold: int | None = None, trust_plugins: bool = False
+) -> Replay:
+    """Fitting `.pipeline` on `.train` gives the recorded losses. Iterations count from 1, folds from 0.
+
+    A run with a plug-in space or learner needs `trust_plugins`, since that runs code from the store.
+    """
     source = Store(store)
-    if not run_id.isalnum() or (trace := read_trace(source, run_id, ["config", "origin"])) is None:
+    if not run_id.isalnum() or (trace := read_trace(source, run_id, ["config", "origin", "fidelity"])) is None:
         raise OvertuneError(f"{source} holds no run {run_id!r}. The warehouse's `runs` table lists them.")
     if not 1 <= iteration <= len(trace.trials):
         raise OvertuneError(f"`iteration` must be from 1 to {len(trace.trials)}, got {iteration}.")
+    if not trace.header.get("n_train"):
+        raise OvertuneError(f"Run {run_id} was imported or is of a problem, so it has no pipeline to replay.")
     settings, run_seed = trace.header["settings"], trace.header["run_seed"]
     key = f"datasets/{settings['dataset']}.parquet"
     if (content := source.read(key)) is None:
@@ -71,10 +82,18 @@ def replay(store: str | os.PathLike[str], run_id: str, iteration: int, fold: int
     if fold is None or not 0 <= fold < len(folds):
         raise OvertuneError(f"`fold` must be from 0 to {len(folds) - 1}, got {fold}.")
     config = json.loads(trace.trials["config"][iteration - 1].as_py())
-    return PlainFold(table.sample(split), folds[fold], run_seed).replay(iteration, config)
+    rows = folds[fold].at_fidelity(trace.trials["fidelity"][iteration - 1].as_py() or 1.0)
+    models = _models(source, trace.header, trust_plugins)
+    return PlainFold(table.sample(split), rows, run_seed, models).replay(iteration, config)
 
 
-def _part(sample: Sample, rows: Rows) -> Part:
-    numbers = pd.DataFrame(rows.numbers, columns=sample.info.numeric)
-    texts = pd.DataFrame(sample.texts(rows.codes), columns=sample.info.categorical, dtype=object)
-    return pd.concat([numbers, texts], axis=1), rows.y
+def _models(store: Store, header: dict[str, Any], trust_plugins: bool) -> Models:
+    settings = header["settings"]
+    learners = [one if isinstance(one, str) else Plugin(**one) for one in settings.get("learners", [])]
+    space = Plugin(**settings["space"]) if "space" in settings else None
+    if (files := attached_files([learners, space])) and not trust_plugins:
+        raise OvertuneError(
+            f"This run's models come from {store}/{files[0].key}, which is Python code. "
+            "If you trust it, pass trust_plugins=True."
+        )
+    return Models.of(header["metric"], learners, space, {file.sha256: file.read(store) for file in files})

@@ -11,6 +11,7 @@ from overtune_runner.aliases import Array
 from overtune_runner.errors import OvertuneError
 
 REGRESSION_STRATA = 10
+FEWEST_TRAINING_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Fold:
     val: Array
     # The rows whose loss the optimizer is told, where `val` is kept from it.
     guide: Array | None = None
+
+    def at_fidelity(self, share: float) -> "Fold":
+        """With that share of the training rows. The last ones are a fair part, and in time the nearest."""
+        return Fold(self.train[-max(round(share * len(self.train)), FEWEST_TRAINING_ROWS) :], self.val, self.guide)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from overtune_runner.trial import Trial
+from overtune_runner.trial import Losses, Trial
+
+OUT_OF_TIME = "time"
 
 
 class StoppingRule(Protocol):
@@ -20,13 +22,14 @@ class TrialBudget:
 
 @dataclass(frozen=True)
 class FitBudget:
-    """Starts no trial that could overspend."""
+    """Starts no trial that could overspend. A fit on a share of the rows counts as that share."""
 
     fits: int
     per_trial: int
 
     def reason(self, trials: list[Trial]) -> str | None:
-        return "budget" if sum(trial.outcome.fits for trial in trials) + self.per_trial > self.fits else None
+        spent = sum(trial.outcome.fits * trial.fidelity for trial in trials)
+        return "budget" if round(spent, 6) + self.per_trial > self.fits else None
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,46 @@ class FirstOf:
 
     def reason(self, trials: list[Trial]) -> str | None:
         return next(filter(None, (rule.reason(trials) for rule in self.rules)), None)
+
+
+@dataclass(frozen=True)
+class TimeBudget:
+    seconds: float
+
+    def reason(self, trials: list[Trial]) -> str | None:
+        spent = sum(trial.propose_seconds + sum(trial.outcome.seconds.values()) for trial in trials)
+        return OUT_OF_TIME if spent >= self.seconds else None
+
+
+@dataclass(frozen=True)
+class TargetLoss:
+    loss: float
+
+    def reason(self, trials: list[Trial]) -> str | None:
+        reached = any(losses.mean <= self.loss for _, losses in complete(trials[-1:]))
+        return "target loss" if reached else None
+
+
+@dataclass(frozen=True)
+class Patience:
+    trials: int
+
+    def reason(self, trials: list[Trial]) -> str | None:
+        best = min(((losses.mean, trial.iteration) for trial, losses in complete(trials)), default=None)
+        return "no improvement" if best and trials[-1].iteration - best[1] >= self.trials else None
+
+
+@dataclass(frozen=True)
+class LowAcquisition:
+    threshold: float
+    # As many as SMAC takes from one surrogate, so that the best of those is among them.
+    proposals = 8
+
+    def reason(self, trials: list[Trial]) -> str | None:
+        values = [trial.acquisition for trial in trials if trial.acquisition is not None][-self.proposals :]
+        return "low acquisition" if len(values) == self.proposals and max(values) < self.threshold else None
+
+
+def complete(trials: list[Trial]) -> list[tuple[Trial, Losses]]:
+    """Those that were fitted on all training rows of all folds, with the losses that the search goes by."""
+    return [(t, t.outcome.searched) for t in trials if t.fidelity == 1 and t.outcome.val and t.outcome.searched]

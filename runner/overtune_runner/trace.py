@@ -14,13 +14,14 @@ from overtune_runner import parquet
 from overtune_runner.aliases import Array
 from overtune_runner.execution.messages import Finished, Job
 from overtune_runner.metrics import METRICS
+from overtune_runner.stopping import OUT_OF_TIME
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
 from overtune_runner.trial import Trial
 
 PARTS = ("train", "val", "test")
 STAGES = ("preprocess", "fit", "predict")
-LIBRARIES = ("overtune", "scikit-learn", "smac", "ConfigSpace", "numpy", "scipy", "numba")
+LIBRARIES = ("overtune", "scikit-learn", "smac", "ConfigSpace", "numpy", "scipy", "numba", "optuna")
 SCHEMA = pa.schema(
     {
         "iteration": pa.int32(),
@@ -30,6 +31,7 @@ SCHEMA = pa.schema(
         **{f"{part}_{metric}_loss": pa.float64() for part in ("val", "test") for metric in METRICS},
         "fits": pa.int32(),
         "fidelity": pa.float64(),
+        **{f"{part}_objectives": pa.list_(pa.float64()) for part in ("val", "test")},
         **{f"{stage}_seconds": pa.float32() for stage in ("propose", *STAGES)},
     }
 )
@@ -92,16 +94,17 @@ def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
         "task": info.task,
         "metric": job.scorer.metric,
         "data_hash": info.content_hash,
-        "n_train": len(job.folds[0].train),
-        "n_val": len(np.unique(job.validated_rows)),
-        "n_test": len(job.sample.test),
+        "n_train": len(job.folds[0].train) or None,
+        "n_val": len(np.unique(job.validated_rows)) or None,
+        "n_test": len(job.sample.test) or None,
         "stop_reason": finished.stop_reason,
-        "limit_fired": any(t.outcome.failure and t.outcome.failure.status != "error" for t in trials),
+        "limit_fired": finished.stop_reason == OUT_OF_TIME
+        or any(t.outcome.failure and t.outcome.failure.status != "error" for t in trials),
         "constant_loss": finished.constant_loss,
         "cpu_seconds": finished.cpu_seconds,
         "reused_iterations": finished.reused_iterations,
         "versions": library_versions(),
-    }
+    } | ({"space": finished.space} if finished.space else {})
     # The trace goes last: a run that has one is complete.
     if key := predictions_key(run):
         store.write(key, parquet.encode(_predictions(job, trials), {"run_id": run.id, "classes": info.classes}))
@@ -121,12 +124,13 @@ def _row(trial: Trial) -> dict[str, Any]:
     outcome = trial.outcome
     row = {
         "iteration": trial.iteration,
-        "learner": trial.config["learner"],
+        "learner": str(trial.config["learner"]) if "learner" in trial.config else None,
         "config": json.dumps(trial.config, separators=(",", ":")),
         "origin": trial.origin,
         "status": outcome.status,
         "error": outcome.failure and ("On the test rows: " if outcome.val else "") + outcome.failure.message,
         "fits": outcome.fits,
+        "fidelity": trial.fidelity,
         "told_loss": trial.told_loss,
         "propose_seconds": trial.propose_seconds,
         **{f"{stage}_seconds": seconds for stage, seconds in outcome.seconds.items()},
@@ -134,6 +138,7 @@ def _row(trial: Trial) -> dict[str, Any]:
     for part in PARTS:
         if losses := getattr(outcome, part):
             row |= {f"{part}_loss": losses.mean, f"{part}_fold_losses": losses.by_fold}
+            row[f"{part}_objectives"] = losses.objectives or None
             row |= {f"{part}_{name}_loss": loss for name, loss in losses.by_metric.items() if np.isfinite(loss)}
     if outcome.combined_loss is not None:
         row["val_loss"] = outcome.combined_loss

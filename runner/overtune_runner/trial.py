@@ -28,6 +28,8 @@ class Losses:
     by_fold: list[float]
     # Each metric's mean over the folds.
     by_metric: dict[str, float]
+    # The same for the optimizer's further objectives.
+    objectives: list[float] = field(default_factory=list)
 
     @property
     def mean(self) -> float:
@@ -70,3 +72,5 @@ class Trial:
     propose_seconds: float
     told_loss: float
     outcome: Outcome
+    fidelity: float = 1.0
+    acquisition: float | None = None

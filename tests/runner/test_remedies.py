@@ -7,7 +7,8 @@ import pytest
 from sklearn import metrics
 
 from overtune_runner.errors import OvertuneError
-from overtune_runner.execution.job import carry_out, make_feedback
+from overtune_runner.execution.job import carry_out
+from overtune_runner.execution.parts import make_feedback
 from overtune_runner.experience import Experience, Lesson, lessons_for
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Problem, optimizer_class
@@ -18,17 +19,12 @@ from support import job_on, messy_frame, study_of
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@pytest.fixture(autouse=True)
-def cheap_learners(monkeypatch):
-    from overtune_runner.execution import job
-
-    usable, cheap = job.learners_for, ("DecisionTree", "Ridge", "GaussianNB", "LogisticRegression")
-    monkeypatch.setattr(job, "learners_for", lambda metric: [name for name in usable(metric) if name in cheap])
+CHEAP = ["DecisionTree", "Ridge", "GaussianNB", "LogisticRegression"]
 
 
 def job_with(task="binary", **settings):
     frame = messy_frame(task, rows=200).drop_nulls(["normal", "skewed"]).select("normal", "whole", "colour", "y")
-    return job_on(frame, task, **{"optimizers": "random", "iterations": 12, **settings})
+    return job_on(frame, task, **{"optimizers": "random", "iterations": 12, "learners": CHEAP, **settings})
 
 
 def plain_error(job, trial, fold):
@@ -178,7 +174,7 @@ def test_a_metric_of_scores_matches_the_plain_pipeline(metric, tmp_path):
     [
         ({"resampling": {"name": "holdout", "racing": "forgiving"}}, "several fits"),
         ({"resampling": {"name": "holdout", "selection": "two-phase"}, "fits": 250}, "at least 501"),
-        ({"optimizers": {"name": "random", "risk": "experience.json"}}, "random has none"),
+        ({"optimizers": {"name": "random", "risk": "experience.json"}}, "not to random"),
         ({"metric": "cost"}, "go together"),
     ],
 )

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from overtune_runner.execution.job import carry_out, make_feedback
+from overtune_runner.execution.job import carry_out
+from overtune_runner.execution.parts import make_feedback
 from overtune_runner.feedback import PlainFeedback
 from overtune_runner.loop import search
 from overtune_runner.naming import derive_seed
@@ -51,10 +52,10 @@ def test_a_failed_trial_is_told_as_the_constant_predictor_or_the_worst_so_far():
         def ask(self):
             return Proposal({}, "random")
 
-        def tell(self, loss):
-            self.told += (loss,)
+        def tell_all(self, losses):
+            self.told += tuple(losses)
 
-    def evaluate(iteration, config):
+    def evaluate(iteration, config, fidelity):
         loss = [None, 0.3, None, 0.7, None, 0.2][iteration - 1]
         return Outcome(Losses([0], {}), Losses([loss], {})) if loss else Outcome(failure=Failure("error", "no"))
 

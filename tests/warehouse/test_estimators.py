@@ -7,7 +7,8 @@ from ConfigSpace import ConfigurationSpace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from overtune_runner.regret import RegretBound, Surrogate, encode
+from overtune_runner.optimizers.vectors import encode
+from overtune_runner.regret import RegretBound, Surrogate
 from overtune_runner.scoring import Scorer
 from overtune_warehouse.estimators import bootstrap_corrected, tibshirani_corrected
 from overtune_warehouse.incumbents import with_incumbents

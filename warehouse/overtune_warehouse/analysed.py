@@ -32,10 +32,6 @@ def read_analysis(store: Store, key: str) -> pa.Table | None:
         return None
 
 
-def is_sound(store: Store, key: str) -> bool:
-    return read_analysis(store, key) is not None
-
-
 def load_analyses(db: DuckDBPyConnection, store: Store) -> list[str]:
     """Brings internal.analysed up to date. Returns warnings."""
     stored = store.versions("analyses")

@@ -8,7 +8,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from overtune_runner.aliases import TASKS
-from overtune_warehouse import statistics
+from overtune_warehouse import pareto, statistics
 
 BLOCK = ["study", "experiment", "resampling"]
 
@@ -103,4 +103,4 @@ def _frame(rows: list[Any], texts: list[str], counts: list[str], numbers: list[s
     return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
 
 
-PUBLIC = (anova, friedman, dataset_correlations)
+PUBLIC = (anova, friedman, dataset_correlations, pareto.pareto_fronts, pareto.hypervolumes)

@@ -18,6 +18,7 @@ from overtune_runner.trace import crash_key, read_crash
 from overtune_warehouse import models
 from overtune_warehouse.analysed import load_analyses
 from overtune_warehouse.derive import derive_tables
+from overtune_warehouse.explained import blocks_of, load_explanations
 from overtune_warehouse.ingest import make_batch
 from overtune_warehouse.reading import WAREHOUSE_KEY
 from overtune_warehouse.sources import Traces
@@ -114,6 +115,7 @@ def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> B
     db.execute("CREATE OR REPLACE TABLE internal.problems AS FROM problem_rows")
     _check_one_dataset_per_key(db)
     warnings = load_analyses(db, store)
+    load_explanations(db, store, blocks_of(planned, set(stored)))
     derive_tables(db)
     db.execute("CREATE OR REPLACE TABLE internal.build AS SELECT ? AS fingerprint", [models.fingerprint()])
     warnings += [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)

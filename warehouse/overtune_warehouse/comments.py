@@ -10,6 +10,7 @@ from overtune_warehouse import analyses, models
 
 SUFFIXES = {
     "_se": "Standard error of `{}`.",
+    "_sd": "Standard deviation of `{}` among the surrogates.",
     "_low": "Lower end of the 95% interval of `{}`.",
     "_high": "Upper end of the 95% interval of `{}`.",
 }
@@ -17,7 +18,11 @@ SUFFIXES = {
 
 def add_comments(db: DuckDBPyConnection) -> None:
     glossary = yaml.safe_load(Path(__file__).with_name("glossary.yaml").read_text(encoding="utf-8"))
-    tables = models.descriptions() | {a.__name__: a.__doc__ for a in analyses.PUBLIC} | glossary["tables"]
+    tables = (
+        models.descriptions()
+        | {a.__name__: " ".join(str(a.__doc__).split()) for a in analyses.PUBLIC}
+        | glossary["tables"]
+    )
     columns = glossary["columns"] | {
         f"{part}_{name}_loss": f"{word} loss under {metric.title}, whichever metric the run optimized."
         for part, word in (("val", "Validation"), ("test", "Test"))

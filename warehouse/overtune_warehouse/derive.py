@@ -15,7 +15,7 @@ from overtune_warehouse.published import published_results
 TRIALS_PER_PASS = 1_000_000
 FRESH_TRIALS = """
     CREATE OR REPLACE TEMP TABLE fresh_trials AS
-    SELECT group_id, run_id, iteration, t.val_loss, moe, diverged,
+    SELECT group_id, run_id, iteration, t.val_loss, moe, diverged, cost, t.incumbent,
            incumbent_val_loss, incumbent_test_loss, best_test_loss, best_incumbent_test_loss
     FROM trials t JOIN (SELECT group_id, run_id FROM runs SEMI JOIN fresh_groups USING (group_id)) USING (run_id)
 """

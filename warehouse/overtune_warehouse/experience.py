@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import polars as pl
 
+from overtune_runner.aliases import Config
 from overtune_runner.errors import OvertuneError
 from overtune_runner.experience import Experience, Lesson
 from overtune_warehouse.reading import Warehouse
@@ -25,6 +26,15 @@ GOOD_TRIALS = """
     SELECT data_hash, config, excess / stddev_pop(excess) OVER (PARTITION BY data_hash, metric) AS risk
     FROM centred QUALIFY isfinite(risk)
 """
+# Test losses on different splits differ, so each winner is set against the others of its split.
+BEST_WINNERS = """
+    SELECT config FROM (SELECT DISTINCT run_id, run_seed, metric, n_test, incumbent, test_loss FROM runs
+                        WHERE data_hash = $data AND test_loss IS NOT NULL) r
+    JOIN trials t ON t.run_id = r.run_id AND t.iteration = r.incumbent
+    ORDER BY rank() OVER (PARTITION BY run_seed, metric, n_test ORDER BY r.test_loss),
+             percent_rank() OVER (PARTITION BY metric, n_test ORDER BY r.test_loss), r.run_id
+    LIMIT 8
+"""
 DATASETS = """
     SELECT DISTINCT ON (data_hash) dataset, openml_id, data_hash, task FROM runs ORDER BY data_hash, dataset
 """
@@ -33,13 +43,17 @@ DATASETS = """
 def gather_experience(warehouse: Warehouse) -> Experience:
     good = warehouse.query(GOOD_TRIALS).partition_by("data_hash", as_dict=True)
     lessons = [
-        Lesson(**dataset, risks=_risks(good[dataset["data_hash"],]))
+        Lesson(**dataset, risks=_risks(good[dataset["data_hash"],]), best=_best(warehouse, dataset["data_hash"]))
         for dataset in warehouse.query(DATASETS).sort("dataset").to_dicts()
         if (dataset["data_hash"],) in good
     ]
     if not lessons:
         raise OvertuneError(f"{warehouse.store} holds too few trials with a test loss to learn from.")
     return Experience(lessons=lessons)
+
+
+def _best(warehouse: Warehouse, data_hash: str) -> list[Config]:
+    return [json.loads(config) for config in warehouse.query(BEST_WINNERS, data=data_hash)["config"]]
 
 
 def _risks(trials: pl.DataFrame) -> dict[str, float]:

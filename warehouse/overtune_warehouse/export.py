@@ -16,11 +16,14 @@ from overtune_runner.store import Store
 from overtune_runner.study.manifest import Manifest, store_manifest
 from overtune_runner.trace import Trace
 from overtune_warehouse.analysed import analysis_key, read_analysis
+from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key, read_explanation
 from overtune_warehouse.incumbents import with_incumbents
 from overtune_warehouse.ingest import TRIAL_SCHEMA
 from overtune_warehouse.sources import Traces, write_pack
 
 KEPT = [
+    "val_objectives",
+    "test_objectives",
     "fits",
     "fidelity",
     "iteration",
@@ -47,6 +50,7 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
     # Named after the study, so that several exports can be copied into one store.
     write_pack(out, name := digest(manifest.name), compact)
     _pack_analyses(store, run_ids, out, name)
+    _copy_explanations(store, manifest, set(run_ids), out)
     store_manifest(out, manifest)
     if manifest.study:
         study = manifest.study.portable(defaults=False)
@@ -63,9 +67,10 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
 
 
 def _compact(trace: Trace) -> Trace:
+    header = {"propose_seconds": pc.sum(trace.trials["propose_seconds"]).as_py()} | trace.header
     trials = with_incumbents(pl.DataFrame(trace.trials.select(KEPT)).with_columns(run_id=pl.lit("")))
     trials = trials.with_columns(config=pl.when(pl.col("incumbent") == pl.col("iteration")).then("config"))
-    return Trace(trace.header, trials.select(KEPT).to_arrow().cast(TRIAL_SCHEMA.empty_table().select(KEPT).schema))
+    return Trace(header, trials.select(KEPT).to_arrow().cast(TRIAL_SCHEMA.empty_table().select(KEPT).schema))
 
 
 def _pack_analyses(store: Store, run_ids: list[str], out: Store, name: str) -> None:
@@ -76,3 +81,10 @@ def _pack_analyses(store: Store, run_ids: list[str], out: Store, name: str) -> N
     for kind, tables in by_kind.items():
         if len(packed := pa.concat_tables(tables).combine_chunks()):
             out.write(analysis_key(kind, name), parquet.encode(packed, {}, level=19))
+
+
+def _copy_explanations(store: Store, manifest: Manifest, stored: set[str], out: Store) -> None:
+    for run_ids in blocks_of(manifest.runs, stored)["run_ids"].to_list():
+        for name in SCHEMAS:
+            if table := read_explanation(store, run_ids, name):
+                out.write(explanation_key(run_ids, name), parquet.encode(table, {}, level=19))

@@ -2,6 +2,15 @@
 # A model describes itself in its first comment, so only the other tables are here.
 tables:
   trials: One row per trial of a stored run, with the state of its run after it.
+  importance: >-
+    Each parameter's main effect on validation loss, test loss and MOE, from all runs of an experiment on a dataset.
+    `overtune analyze` adds it.
+  tunability: >-
+    What tuning gains over the defaults in predicted test loss: all of a learner's parameters (`parameter` is null), or
+    one. `overtune analyze` adds it.
+  partial_dependence: >-
+    The predicted losses over one parameter, averaged over the others where it is active: everywhere and, for the 15
+    most important parameters, in up to four regions. `overtune analyze` adds it.
   published: >-
     The results in S. Schröder, "Overfitting in Combined Algorithm Selection and Hyperparameter
     Optimization", MSc thesis, Leiden University, 2024.
@@ -14,7 +23,7 @@ columns:
   experiment: The experiment's name, or `main` in a study without experiments.
   dataset: The dataset's name.
   openml_id: The dataset's OpenML id, if it has one.
-  task: "`binary`, `multiclass` or `regression`. An imported search may have `unknown`."
+  task: "`binary`, `multiclass` or `regression`. A problem has `benchmark`, and an imported search may have `unknown`."
   optimizer: The optimizer's label.
   resampling: The resampling's label.
   metric: The metric behind every loss in the row. A score s is stored as the loss 1 - s.
@@ -51,12 +60,16 @@ columns:
   # Trials
   learner: The learner that the configuration chose.
   config: The configuration, as JSON. An export keeps it for incumbents only.
-  origin: "How it was proposed: `initial` design, `model`, `random`, or `rescore` in two-phase selection."
+  origin: "How it was proposed: `initial` design, `warm start`, `model`, `random`, or `rescore` in two-phase selection."
   status: "`ok`, `error`, `timeout`, `memory`, or `stopped` by racing. All but `ok` have null losses."
   error: Why the trial failed or, with status `ok`, why its test loss is null.
   train_loss: Loss on the training rows.
   fidelity: The share of the training rows, or of an imported search's highest budget, that the trial got.
-  fits: Models fitted. In a table of groups, per run.
+  trials.fits: Models fitted.
+  fits: Models fitted per run. One on a share of the training rows counts as that share.
+  cost: The run's fits so far. One on a share of the training rows counts as that share.
+  val_objectives: The optimizer's further objectives on the validation rows, in the study's order.
+  test_objectives: The same on the test rows.
   told_loss: What the optimizer was told.
   trials.val_loss: Loss on the validation rows. Under cross-validation, the mean over folds.
   trials.test_loss: Loss on the test rows, which no optimizer sees.
@@ -110,10 +123,10 @@ columns:
   missing_runs: Runs without a sound trace.
   missing_repetitions: The repetitions without a sound trace.
   problem: Why runs are missing, where a crash or a damaged file is known.
-  limit_fired: Whether a time or memory limit ended a trial, so that a rerun may differ.
+  limit_fired: Whether a time or memory limit ended a trial or the run, so that a rerun may differ.
   limited_runs: Runs in which a limit fired.
   mixed_versions: Whether the runs come from different library versions.
-  stop_reason: "`budget`, or `space exhausted`."
+  stop_reason: "`budget`, `space exhausted`, `time`, `target loss`, `no improvement`, `low acquisition` or `regret bound`."
   cpu_seconds: CPU seconds, counting a reused trial at what it first cost.
 
   # Trend
@@ -186,6 +199,42 @@ columns:
   relative_bias: "`bias` as a share of the constant predictor's loss."
   relative_error: "`absolute_error` as a share of the constant predictor's loss."
   relative_width: "`interval_width` as a share of the constant predictor's loss."
+
+  # Optimizers
+  family: "`plain`, `bayesian`, `multi-fidelity`, `with priors`, `multi-objective` or `plug-in`."
+  seconds_per_proposal: CPU seconds in the optimizer, per trial.
+  relative_moe: "`selected_moe` as a share of the constant predictor's loss."
+  val_point: The validation loss, then the further objectives on the validation rows.
+  test_point: The same on the test rows.
+  on_val_front: Whether no other trial of the run is as good in every part of `val_point`.
+  on_test_front: The same for `test_point`.
+  objectives: The names of the further objectives.
+  front_size: Trials on the validation front.
+  val_hypervolume: What the validation front dominates.
+  test_hypervolume: What those same trials dominate on the test rows.
+  best_test_hypervolume: What the test front dominates.
+  lost_hypervolume: "`val_hypervolume` minus `test_hypervolume`."
+
+  # Explanations
+  target: "`val_loss`, `test_loss` or `moe`."
+  parameter: The parameter's name in the search space.
+  importance: The variance of its main effect where it is active, as a share of the sum over all parameters.
+  variance_share: The share of the target's variance over the whole space that its main effect makes up.
+  importance.trials: Trials in which the parameter was active.
+  overall_importance.trials: Trials in which the parameter was active.
+  tunability.trials: Trials of the learner.
+  default_loss: The predicted test loss at the defaults.
+  gain: How much lower it is at the best setting.
+  region: "`everywhere`, or the conditions on other parameters."
+  level: The parameter's value, if it is a choice.
+  value: The parameter's value, if it is a number.
+  log_scale: Whether the parameter is searched on a logarithmic scale.
+  partial_dependence.val_loss: The predicted validation loss.
+  partial_dependence.test_loss: The predicted test loss.
+  partial_dependence.moe: The predicted MOE.
+  best_defaults.config: The learner's settings, as JSON.
+  relative_loss: The predicted test loss, as a share of the constant predictor's.
+  relative_gain: How much lower that is than at the present defaults.
 
   # Publication
   score: "The final test score: accuracy, or MAE for regression."

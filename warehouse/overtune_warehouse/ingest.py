@@ -8,7 +8,9 @@ import polars as pl
 import pyarrow as pa
 
 from overtune_runner import trace
-from overtune_runner.study.spec import DEFAULT_FOLDS, DEFAULT_NOISE_RATE
+from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.study.optimizer_spec import DEFAULT_NOISE_RATE, PLUGIN_ENTRY
+from overtune_runner.study.spec import DEFAULT_FOLDS
 from overtune_runner.trace import Trace
 from overtune_runner.trial import FAILED
 from overtune_warehouse.incumbents import with_incumbents
@@ -22,9 +24,9 @@ SPLIT_OPTIONS = ("train_size", "val_size", "reserve", "stratify")
 PLAIN_OPTIONS = {"name", "noise_rate", "scale", "folds", "train_size", "val_size", "reserve"}
 HEADER_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("run_id", "trace_version", "optimizer_name", "resampling_name", "noise_scale"), pl.String),
-    **dict.fromkeys(("stop_reason", "data_hash", "versions", "settings", "split"), pl.String),
+    **dict.fromkeys(("stop_reason", "data_hash", "versions", "settings", "split", "family", "objectives"), pl.String),
     **dict.fromkeys(("run_seed", "iterations", "folds", "reserve", "n_train", "n_val", "n_test"), pl.Int64),
-    **dict.fromkeys(("noise_rate", "constant_loss", "cpu_seconds"), pl.Float64),
+    **dict.fromkeys(("noise_rate", "constant_loss", "cpu_seconds", "propose_seconds"), pl.Float64),
     **dict.fromkeys(("limit_fired", "default_sizes", "is_plain_bo", "has_remedy", "is_regression"), pl.Boolean),
 }
 
@@ -44,12 +46,19 @@ def make_batch(traces: list[tuple[str, Trace]]) -> Batch:
     owners = headers.select("run_id", "constant_loss", "is_regression", "folds")[run.explode()]
     trials = with_incumbents(pl.concat([owners, trials], how="horizontal"))
     worst = pl.max_horizontal("val_loss", "test_loss")
-    trials = trials.with_columns(
-        diverged=(pl.col("is_regression") & (worst > DIVERGENCE * pl.col("constant_loss"))).fill_null(False),
-        fits=pl.coalesce("fits", "folds").cast(pl.Int32),
-        fidelity=pl.col("fidelity").fill_null(1),
-    ).drop("constant_loss", "is_regression", "folds")
-    return Batch(trials, headers.drop("is_regression").join(_per_run(trials), on="run_id"))
+    trials = (
+        trials.with_columns(
+            diverged=(pl.col("is_regression") & (worst > DIVERGENCE * pl.col("constant_loss"))).fill_null(False),
+            fits=pl.coalesce("fits", "folds").cast(pl.Int32),
+            fidelity=pl.col("fidelity").fill_null(1),
+        )
+        .with_columns(cost=(pl.col("fits") * pl.col("fidelity")).cum_sum().over("run_id").cast(pl.Float32))
+        .drop("constant_loss", "is_regression", "folds")
+    )
+    # An export keeps a run's proposal time in its header.
+    runs = headers.drop("is_regression").join(_per_run(trials), on="run_id")
+    runs = runs.with_columns(pl.coalesce("propose_seconds", pl.col("proposing").replace(0, None))).drop("proposing")
+    return Batch(trials, runs)
 
 
 def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
@@ -63,7 +72,8 @@ def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
         .agg(
             trials=pl.len(),
             failed_trials=pl.col("status").is_in(FAILED).sum(),
-            fits=pl.col("fits").sum(),
+            fits=pl.col("cost").last().round().cast(pl.Int32).clip(1),
+            proposing=pl.col("propose_seconds").cast(pl.Float64).sum(),
             diverged_trials=pl.col("diverged").sum(),
             incumbent=pl.col("incumbent").last(),
             val_loss=pl.col("incumbent_val_loss").last(),
@@ -95,9 +105,14 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
         "folds": resampling.get("folds", DEFAULT_FOLDS) if resampling["name"] == "cv" else 1,
         "reserve": resampling.get("reserve"),
         "default_sizes": resampling.keys().isdisjoint({"train_size", "val_size", "reserve"}),
+        "family": OPTIMIZERS.get(optimizer["name"], PLUGIN_ENTRY).family
+        if header.get("run_seed") is not None
+        else None,
+        "objectives": json.dumps(optimizer["objectives"]) if "objectives" in optimizer else None,
         "split": json.dumps(split),
         "is_plain_bo": optimizer == {"name": "bo"} and resampling == {"name": "holdout", **split},
-        "has_remedy": bool({*optimizer, *resampling} - PLAIN_OPTIONS) or "fits" in header["settings"],
+        "has_remedy": bool({*optimizer, *resampling} - PLAIN_OPTIONS)
+        or bool(header["settings"].keys() & {"fits", "stop", "learners", "space"}),
         "iterations": header["settings"]["iterations"],
         "is_regression": header["task"] == "regression",
         "versions": json.dumps(header["versions"]),

@@ -11,11 +11,11 @@ from smac import Scenario
 from smac.runhistory import RunHistory, StatusType
 
 from overtune_runner.errors import OvertuneError
-from overtune_runner.space.search_space import build_space, learners_for
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import Manifest
 from overtune_runner.trace import STAGES, Trace, read_trace
 from overtune_warehouse.incumbents import TIER
+from overtune_warehouse.spaces import space_of_trace
 
 # SMAC has no status for a trial that racing stopped.
 STATUSES = {"ok": StatusType.SUCCESS, "error": StatusType.CRASHED, "memory": StatusType.MEMORYOUT}
@@ -40,7 +40,7 @@ def export_smac(store: Store, manifest: Manifest, out: Path) -> int:
 
 
 def _write_run(trace: Trace, out: Path, name: str, repetition: int) -> None:
-    space = build_space(trace.header["task"], learners_for(trace.header["metric"]))
+    space = space_of_trace(trace.header)
     trials, history, clock = pl.DataFrame(trace.trials).with_columns(tier=TIER), RunHistory(), 0.0
     has_budgets = trials["tier"].n_unique() > 1
     for trial in trials.iter_rows(named=True):

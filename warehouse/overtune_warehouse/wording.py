@@ -3,12 +3,10 @@
 import math
 from typing import Any
 
-from overtune_runner.metrics import METRICS, Metric
+from overtune_runner.metrics import METRICS, UNKNOWN_METRIC, Metric
 
 GAP = "n/a"
-# Of an imported search that does not say what it measured.
-UNKNOWN_METRIC = "loss"
-KNOWN = METRICS | {UNKNOWN_METRIC: Metric("value", is_score=False)}
+KNOWN = METRICS | {UNKNOWN_METRIC: Metric("loss", is_score=False)}
 
 
 def is_score(metric: str) -> bool:

@@ -8,7 +8,7 @@ from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
 from overtune_warehouse.wording import count, is_score, metric_title
 
-KIND = pl.when(pl.col("task") == "regression").then(pl.lit("regression")).otherwise(pl.lit("classification"))
+KIND = pl.col("task").replace({"binary": "classification", "multiclass": "classification"})
 FEWEST_FOR_BANDS = 5
 TASK_SCALE = alt.Scale(domain=["binary", "multiclass", "regression"], range=["#009E73", "#CC79A7", "#E69F00"])
 
@@ -40,7 +40,7 @@ def trend(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
             marks.dots_by_row(view, own, "dataset", "Correlation of iteration and MOE"),
             caption,
         )
-        for kind in ("classification", "regression")
+        for kind in data.select(KIND.unique().sort()).to_series()
         if len(own := data.filter(kind == KIND))
     ]
 

@@ -7,7 +7,7 @@ from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
 
-VERDICTS = alt.Scale(domain=["better", "no clear difference", "worse"], range=["#0072B2", marks.NEUTRAL, "#D55E00"])
+VERDICTS = alt.Scale(domain=["lower", "no clear difference", "higher"], range=["#0072B2", marks.NEUTRAL, "#D55E00"])
 SHARE = "as a share of the constant predictor's loss"
 
 
@@ -18,12 +18,12 @@ def named(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(remedy=pl.concat_str(parts, separator=" + ", ignore_nulls=True))
 
 
-def against_plain(rows: pl.DataFrame, column: str, title: str, caption: str) -> Figure:
+def differences(rows: pl.DataFrame, column: str, title: str, x_title: str, caption: str) -> Figure:
     data = marks.estimate(rows, column).with_columns(
         verdict=pl.when(pl.col("high") < 0)
-        .then(pl.lit("better"))
+        .then(pl.lit("lower"))
         .when(pl.col("low") > 0)
-        .then(pl.lit("worse"))
+        .then(pl.lit("higher"))
         .otherwise(pl.lit("no clear difference"))
     )
     axis = alt.Axis(format="+~%", tickCount=6, grid=True)
@@ -34,7 +34,6 @@ def against_plain(rows: pl.DataFrame, column: str, title: str, caption: str) -> 
         color=alt.Color("verdict:N", scale=VERDICTS, title=None, legend=alt.Legend(orient="top")),
         tooltip=marks.tips("remedy:N", "value:Q", "low:Q", "high:Q"),
     )
-    x_title = "Remedy minus plain BO"
     bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=x_title, axis=axis), x2="high:Q")
     dots = base.mark_circle(size=55, opacity=1).encode(alt.X("value:Q", title=x_title, axis=axis))
     chart = (marks.zero_line("x") + bars + dots).properties(height=130 + 22 * len(data))

@@ -9,6 +9,7 @@ from overtune_app.widgets import choose, narrow, note, prose, show_figures, show
 from overtune_warehouse.wording import count
 
 SETS = {"single": "One remedy at a time", "all": "Every combination"}
+AXIS = "Remedy minus plain BO"
 ANALYZE = "The command overtune analyze adds"
 
 
@@ -51,8 +52,8 @@ def _remedies(view: StudyView, ranking: pl.DataFrame) -> None:
         how = "Both choices are fitted again on all pooled rows" if refitted else "As fitted during the search"
         show_figures(
             [
-                remedies.against_plain(fair, column, "Test loss", how),
-                remedies.against_plain(fair, "relative_moe_diff", "Selected MOE", "How much the score flatters"),
+                remedies.differences(fair, column, "Test loss", AXIS, how),
+                remedies.differences(fair, "relative_moe_diff", "Selected MOE", AXIS, "How much the score flatters"),
             ]
         )
     if len(fair) < len(ranking):

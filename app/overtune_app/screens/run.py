@@ -26,6 +26,7 @@ COLUMNS = (
     "learner",
     "origin",
     "status",
+    "fidelity",
     "train_loss",
     "val_loss",
     "test_loss",
@@ -83,7 +84,7 @@ def show(view: StudyView) -> None:
             st.code(json.dumps(json.loads(trial["config"]), indent=2), "json", wrap_lines=True)
         else:
             note(f"A {trial['learner']}. An export keeps the configurations of incumbents only.")
-    if not imported:
+    if not imported and run["task"] != "benchmark":
         with right:
             _show_replay(view, run, trials, trial["iteration"])
     st.subheader("All trials")

@@ -6,7 +6,7 @@ import polars as pl
 
 from overtune_runner.data.delimited import read_cells
 from overtune_runner.data.files import as_text, read_file, read_parquet
-from overtune_runner.data.table import Table, make_table
+from overtune_runner.data.table import Table, make_table, without_rows
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.store import Store
 from overtune_runner.study.spec import DatasetSpec
@@ -15,6 +15,8 @@ MIRROR_VARIABLE = "OVERTUNE_DATASETS"
 
 
 def load_source(spec: DatasetSpec) -> Table:
+    if spec.problem:
+        return without_rows(spec.problem.attribute + "".join(f" {value}" for value in spec.options.values()), spec.key)
     if spec.builtin:
         return _bundled(spec.builtin)
     if not spec.openml:

@@ -13,6 +13,8 @@ from overtune_runner.study.spec import DatasetSpec
 
 def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Table:
     """The store's copy. One that is missing or damaged is loaded again, unless `offline`."""
+    if spec.problem:
+        return load_source(spec)
     key = f"datasets/{spec.key}.parquet"
     if content := store.read(key):
         with suppress(CorruptFileError):
@@ -31,5 +33,5 @@ def about(spec: DatasetSpec) -> Iterator[None]:
     try:
         yield
     except OvertuneError as error:
-        source = spec.path or spec.builtin or spec.openml
+        source = spec.path or spec.builtin or spec.openml or (spec.problem and spec.problem.attribute)
         raise type(error)(f"Dataset {source}: {error}") from None

@@ -11,7 +11,7 @@ from overtune_runner import parquet
 from overtune_runner.aliases import Array, Task
 from overtune_runner.data.dataset import DatasetInfo, Rows, Sample
 from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.resampling import Split, make_split
+from overtune_runner.resampling import Split, Splitter, make_split
 from overtune_runner.splitting import Structure, strata_of
 from overtune_runner.study.spec import ResamplingSpec
 
@@ -34,6 +34,8 @@ class Table:
         return Structure(strata, *(_values(self.frame[name]) if name else None for name in (info.group, info.time)))
 
     def split(self, spec: ResamplingSpec, run_seed: int) -> Split:
+        if not self.info.n_rows:
+            return Split(np.arange(0), np.arange(0), Splitter(spec, Structure(), 0, 0.0, run_seed))
         return make_split(self.info.n_rows, spec, run_seed, self.structure(spec.stratify))
 
     def sample(self, split: Split) -> Sample:
@@ -70,6 +72,14 @@ class Table:
         if _content_hash(frame) != info.content_hash:
             raise parquet.CorruptFileError(f"{name} does not match its content hash.")
         return cls(info, frame)
+
+
+def without_rows(name: str, content_hash: str) -> Table:
+    """Stands for a user's problem, whose function gives the losses."""
+    return Table(
+        DatasetInfo(name, "benchmark", "loss", 0, [], [], [], content_hash, []),
+        pl.DataFrame(schema={"loss": pl.Float64}),
+    )
 
 
 def read_info(content: bytes, name: str) -> DatasetInfo:

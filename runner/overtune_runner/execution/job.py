@@ -1,25 +1,25 @@
 """Carries out one run: assembles the loop's parts and reports each step."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from time import process_time
 
-import numpy as np
-
 from overtune_runner import two_phase
 from overtune_runner.aliases import Config
 from overtune_runner.evaluation import Evaluator
+from overtune_runner.execution import parts
 from overtune_runner.execution.messages import Evaluated, Finished, Fitting, Job, Report, Validated
-from overtune_runner.experience import lessons_for, mean_risks
-from overtune_runner.feedback import AdaptiveThresholdout, Feedback, GaussianThresholdout, PlainFeedback, Thresholdout
+from overtune_runner.feedback import PlainFeedback
 from overtune_runner.loop import search
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import derive_seed
-from overtune_runner.optimizers.base import Problem, Proposal, optimizer_class
+from overtune_runner.optimizers.base import Proposal, start
 from overtune_runner.optimizers.listed import Listed
 from overtune_runner.racing import Race
-from overtune_runner.space.search_space import build_space, learners_for
-from overtune_runner.stopping import FirstOf, FitBudget, StoppingRule, TrialBudget
+from overtune_runner.splitting import Fold
+from overtune_runner.stopping import FirstOf
+from overtune_runner.study.attachments import Plugin
 from overtune_runner.trial import RESCORE, Outcome, Trial
 
 
@@ -28,35 +28,37 @@ class Trials:
 
     def __init__(self, job: Job, report: Callable[[Report], None]) -> None:
         self._job, self._report = job, report
-        measures_error = job.group.optimizer.feedback == "adaptive"
-        self.evaluator = Evaluator(job.sample, job.folds, job.scorer, job.seed, job.group.predictions, measures_error)
-        self._race, self._reshuffles = Race(job.group.resampling.racing), job.group.resampling.reshuffle
+        self.evaluator, self._reshuffles = parts.make_evaluator(job), job.group.resampling.reshuffle
+        # A trial races against those of its own fidelity.
+        self._races: dict[float, Race] = defaultdict(lambda: Race(job.group.resampling.racing))
+        self.reused: list[int] = []
 
-    def __call__(self, iteration: int, config: Config) -> Outcome:
+    def __call__(self, iteration: int, config: Config, fidelity: float) -> Outcome:
+        if is_shared := fidelity == 1 and self._job.shared.get(iteration, [None])[0] == config:
+            self.reused.append(iteration)
         if iteration <= len(self._job.known):
             known_config, outcome = self._job.known[iteration - 1]
             if known_config != config:
                 raise RuntimeError(f"{self._job.group.optimizer.name} is not deterministic: trial {iteration} changed.")
         else:
             self._report(Fitting(config))
-            outcome = (
-                self._job.shared[iteration][1] if self.is_shared(iteration, config) else self._fit(iteration, config)
-            )
+            outcome = self._job.shared[iteration][1] if is_shared else self._fit(iteration, config, fidelity)
             self._report(Evaluated(outcome))
-        self._race.observe(outcome)
+        self._races[fidelity].observe(outcome)
         return outcome
 
-    def is_shared(self, iteration: int, config: Config) -> bool:
-        return iteration in self._job.shared and self._job.shared[iteration][0] == config
-
     def start_rescoring(self) -> None:
-        self._race, self._reshuffles = Race(None), False
-        self.evaluator.use_folds(self._job.splitter.rescoring_folds())
+        self._races, self._reshuffles = defaultdict(lambda: Race(None)), False
+        self._use_folds(self._job.splitter.rescoring_folds())
 
-    def _fit(self, iteration: int, config: Config) -> Outcome:
+    def _use_folds(self, folds: list[Fold]) -> None:
+        assert isinstance(self.evaluator, Evaluator), "A problem has no rows to resample."
+        self.evaluator.use_folds(folds)
+
+    def _fit(self, iteration: int, config: Config, fidelity: float) -> Outcome:
         if self._reshuffles:
-            self.evaluator.use_folds(self._job.splitter.folds(iteration))
-        outcome = self.evaluator.validate(iteration, config, self._race.bar)
+            self._use_folds(self._job.splitter.folds(iteration))
+        outcome = self.evaluator.validate(iteration, config, self._races[fidelity].bar, fidelity)
         if outcome.val:
             self._report(Validated(outcome))
             self.evaluator.add_test_loss(outcome)
@@ -67,53 +69,22 @@ def carry_out(job: Job, scratch: Path, report: Callable[[Report], None] = lambda
     started = process_time()
     evaluate = Trials(job, report)
     constant_loss = evaluate.evaluator.constant_loss()
-    problem = make_problem(job, constant_loss, scratch)
-    build = optimizer_class(job.group.optimizer.name)
+    problem, kind = parts.make_problem(job, constant_loss, scratch), parts.optimizer_kind(job)
+    is_own = any(isinstance(file, Plugin) for file in job.group.files)
+    space = problem.space.to_serialized_dict() if is_own else None
     setting_up = process_time()
-    optimizer = build(problem)
+    optimizer = start(kind, problem)
     setup_seconds = process_time() - setting_up
-    trials, reason = search(optimizer, evaluate, make_feedback(job), make_stopping(job), constant_loss)
+    feedback, stopping, worst = parts.make_feedback(job), parts.make_stopping(job), parts.worst_objectives(job)
+    trials, reason = search(optimizer, evaluate, feedback, stopping, constant_loss, worst_objectives=worst)
     if trials:
         # Building the optimizer includes drawing its initial design.
         trials[0].propose_seconds += setup_seconds
     if job.group.resampling.selection == "two-phase":
         trials += _rescore(job, trials, evaluate, constant_loss)
-    reused = [trial.iteration for trial in trials if evaluate.is_shared(trial.iteration, trial.config)]
-    fitted_elsewhere = [t for t in trials if t.iteration <= len(job.known) or t.iteration in reused]
+    fitted_elsewhere = [t for t in trials if t.iteration <= len(job.known) or t.iteration in evaluate.reused]
     cpu_seconds = process_time() - started + sum(sum(t.outcome.seconds.values()) for t in fitted_elsewhere)
-    return Finished(trials, reason, constant_loss, cpu_seconds, reused)
-
-
-def make_problem(job: Job, constant_loss: float, scratch: Path) -> Problem:
-    group, info = job.group, job.sample.info
-    space, risks = build_space(info.task, learners_for(job.scorer.metric)), None
-    if file := group.optimizer.risk:
-        risks = mean_risks(lessons_for(job.files[file.sha256], file.path, info, group.dataset.openml))
-    return Problem(space, group.planned_trials, derive_seed(job.seed, "search"), constant_loss or 1.0, scratch, risks)
-
-
-def make_feedback(job: Job) -> Feedback:
-    spec, folds, seed = job.group.optimizer, job.folds, derive_seed(job.seed, "thresholdout")
-    if spec.feedback is None:
-        return PlainFeedback()
-    if spec.feedback == "adaptive":
-        return AdaptiveThresholdout(spec.noise_rate, seed)
-    n_rows = len(np.unique(np.concatenate([fold.val if fold.guide is None else fold.guide for fold in folds])))
-    unit = 1.0
-    if spec.scale == "target":
-        training_rows = np.unique(np.concatenate([fold.train for fold in folds]))
-        unit = job.sample.pool.y[training_rows].std() ** METRICS[job.scorer.metric].unit_power
-    if spec.feedback == "gaussian":
-        return GaussianThresholdout(float(unit / np.sqrt(n_rows)), seed)
-    return Thresholdout(float(spec.noise_rate / np.sqrt(n_rows) * unit), seed)
-
-
-def make_stopping(job: Job) -> StoppingRule:
-    group = job.group
-    rules: list[StoppingRule] = [TrialBudget(group.iterations)]
-    if group.fits:
-        rules.append(FitBudget(group.fits - group.resampling.rescoring_fits, group.resampling.fits_per_trial))
-    return FirstOf(rules)
+    return Finished(trials, reason, constant_loss, cpu_seconds, evaluate.reused, space)
 
 
 def _rescore(job: Job, trials: list[Trial], evaluate: Trials, constant_loss: float) -> list[Trial]:

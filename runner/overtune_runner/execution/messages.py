@@ -1,6 +1,7 @@
 """What a supervisor and its worker say to each other."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,8 @@ class Finished:
     # Includes what the reused trials cost when they were fitted.
     cpu_seconds: float
     reused_iterations: list[int]
+    # A space that a plug-in shaped, so that it can be read without running the plug-in.
+    space: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)

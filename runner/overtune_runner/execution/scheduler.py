@@ -16,7 +16,6 @@ from overtune_runner.execution.supervisor import RunFailedError, StoppedError, S
 from overtune_runner.metrics import default_metric
 from overtune_runner.scoring import Scorer
 from overtune_runner.store import Store
-from overtune_runner.study.attachments import attached_files
 from overtune_runner.study.plan import Run
 from overtune_runner.trace import write_crash, write_trace
 
@@ -36,7 +35,7 @@ def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
     group = run.group
     split = table.split(group.resampling, run.seed)
     scorer = Scorer.of(group.metric or default_metric(table.info.task), table.info.classes, group.costs)
-    files = {file.sha256: file.read(store) for file in attached_files(group.optimizer)}
+    files = {file.sha256: file.read(store) for file in group.files}
     return Job(table.sample(split), split.splitter, group, scorer, run.seed, files)
 
 

@@ -30,7 +30,7 @@ def with_shared_trials(job: Job, run: Run, store: Store) -> Job:
                     _outcome(row, predictions.get(row["iteration"])),
                 )
                 for row in trace.trials.to_pylist()
-                if row["error"] is None
+                if row["error"] is None and row["fidelity"] in (1, None)
             }
             return replace(job, shared=shared)
     return job

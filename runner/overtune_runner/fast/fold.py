@@ -82,7 +82,13 @@ class FastFold:
             learner.fit(X, self.train.rows.y)
         finally:
             watch.lap("fit")
-        return FittedTrial(encode, scaling, row_steps, learner, predictor_for(learner))
+        return FittedTrial(
+            encode,
+            scaling,
+            row_steps,
+            learner,
+            predictor_for(learner) if blueprint.models.is_built_in(blueprint.config) else learner.predict,
+        )
 
     def _select(self, blueprint: Blueprint) -> Array | None:
         selector = blueprint.build("selector")

@@ -30,7 +30,7 @@ class Imputation:
         """Each kept column's values: the distinct ones, then one for each missing cell."""
         if not len(part.incomplete) or not len(self._columns):
             return [part.distinct[column] for column in self._columns]
-        fills = self._cache.get(("fills", id(part), self.key(blueprint)), lambda: self._fills(blueprint, part))
+        fills = self._cache.get(("fills", part.serial, self.key(blueprint)), lambda: self._fills(blueprint, part))
         return [
             np.concatenate([part.distinct[column], fill]) if len(fill) else part.distinct[column]
             for column, fill in zip(self._columns, fills, strict=True)

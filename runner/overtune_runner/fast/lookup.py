@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -9,12 +10,16 @@ from overtune_runner.aliases import Array
 from overtune_runner.data.dataset import Rows
 from overtune_runner.fast.compiled import kernel
 
+_serials = count()
+
 
 class CodedRows:
     """Source columns are the numeric ones, then the categorical ones."""
 
     def __init__(self, rows: Rows, pool_levels: list[Array]) -> None:
         self.rows = rows
+        # For cache keys. An id() can come back once its object is gone.
+        self.serial = next(_serials)
         n_numeric = rows.numbers.shape[1]
         self.codes = np.empty((n_numeric + len(pool_levels), len(rows)), dtype=np.uint32)
         self.distinct: list[Array] = []

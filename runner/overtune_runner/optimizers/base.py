@@ -1,7 +1,7 @@
 """What the loop asks of an optimizer."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -10,6 +10,7 @@ from ConfigSpace import Configuration, ConfigurationSpace
 
 from overtune_runner.aliases import Config
 from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.study.optimizer_spec import OptimizerSpec
 
 
 @dataclass(frozen=True)
@@ -24,21 +25,32 @@ class Problem:
     scratch: Path
     # Each component choice's expected MOE, as "step=Component", where the search is to allow for it.
     risks: dict[str, float] | None = None
+    # The optimizer's entry in the study.
+    spec: OptimizerSpec = field(default_factory=lambda: OptimizerSpec(name="random"))
+    # Configurations to try first.
+    warm_start: list[Config] = field(default_factory=list)
+    reports_acquisition: bool = False
 
 
 @dataclass(frozen=True)
 class Proposal:
     config: Config
-    origin: str
+    origin: str = "model"
+    # The share of the training rows to fit on.
+    fidelity: float = 1.0
+    acquisition: float | None = None
 
     @classmethod
-    def of(cls, configuration: Configuration, origin: str) -> "Proposal":
+    def of(cls, configuration: Configuration, origin: str = "model", fidelity: float = 1.0) -> "Proposal":
         values = dict(configuration)
-        return cls({k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}, origin)
+        return cls({k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}, origin, fidelity)
 
 
 class Optimizer(ABC):
     """The same problem and the same answers must give the same proposals: resuming relies on it."""
+
+    # If so, a proposal that it has made before is answered from memory, and is not a trial.
+    may_repeat = False
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -51,7 +63,41 @@ class Optimizer(ABC):
     def tell(self, loss: float) -> None:
         """The answer to the last proposal."""
 
+    def tell_all(self, losses: list[float]) -> None:
+        """The same with the further objectives after the loss, which most optimizers ignore."""
+        self.tell(losses[0])
+
+
+class WithoutRepeats(Optimizer):
+    # After this many repeats in a row, nothing new is to be expected.
+    patience = 300
+
+    def __init__(self, optimizer: Optimizer) -> None:
+        self._optimizer = optimizer
+        self._answers: dict[str, list[float]] = {}
+
+    def ask(self) -> Proposal | None:
+        for _ in range(self.patience):
+            if (proposal := self._optimizer.ask()) is None:
+                break
+            self._asked = repr((sorted(proposal.config.items()), proposal.fidelity))
+            if self._asked not in self._answers:
+                return proposal
+            self._optimizer.tell_all(self._answers[self._asked])
+        return None
+
+    def tell(self, loss: float) -> None:
+        self.tell_all([loss])
+
+    def tell_all(self, losses: list[float]) -> None:
+        self._answers[self._asked] = losses
+        self._optimizer.tell_all(losses)
+
 
 def optimizer_class(name: str) -> type[Optimizer]:
     found: type[Optimizer] = resolve_name(f"{__package__}.{OPTIMIZERS[name].implementation}")
     return found
+
+
+def start(kind: type[Optimizer], problem: Problem) -> Optimizer:
+    return WithoutRepeats(kind(problem)) if kind.may_repeat else kind(problem)

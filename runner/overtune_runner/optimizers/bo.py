@@ -1,12 +1,10 @@
 """SMAC's facade with faster parts plugged in. It makes the same proposals as `smac`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from ConfigSpace import Configuration, ConfigurationSpace
-from ConfigSpace.exceptions import ForbiddenValueError
-from ConfigSpace.hyperparameters import CategoricalHyperparameter
+from ConfigSpace import Configuration
 from scipy.stats.qmc import Sobol
 from smac import HyperparameterOptimizationFacade as Facade
 from smac import Scenario
@@ -19,7 +17,7 @@ from smac.runhistory import TrialInfo
 from overtune_runner.aliases import Array
 from overtune_runner.optimizers.stock_smac import StockSmac
 from overtune_runner.optimizers.surrogate import BatchedForest
-from overtune_runner.optimizers.vectors import sample_vectors, switch_off_inactive
+from overtune_runner.optimizers.vectors import legal_from_cube, sample_vectors
 
 
 class FastSmac(StockSmac):
@@ -27,9 +25,9 @@ class FastSmac(StockSmac):
 
     def components(self, scenario: Scenario) -> dict[str, Any]:
         maximizer = Facade.get_acquisition_maximizer(scenario)
-        maximizer._random_search = ArrayRandomSearch(scenario.configspace, seed=scenario.seed)
+        maximizer._random_search = ArrayRandomSearch(scenario, self.candidates, max(10, self.problem.spec.batch or 0))
         maximizer._local_search = ConditionalLocalSearch(scenario.configspace, seed=scenario.seed)
-        return {
+        return super().components(scenario) | {
             "model": BatchedForest(scenario),
             "acquisition_maximizer": maximizer,
             "initial_design": ArraySobolDesign(scenario),
@@ -37,20 +35,25 @@ class FastSmac(StockSmac):
             "intensifier": EachOnce(scenario),
         }
 
+    def candidates(self, count: int) -> Array:
+        return sample_vectors(self.problem.space, count)
+
 
 class ArrayRandomSearch(RandomSearch):
     """Scores 10,000 random candidates as one array. Only the few that are used become Configurations."""
 
-    kept = 10
+    def __init__(self, scenario: Scenario, candidates: Callable[[int], Array], kept: int) -> None:
+        super().__init__(scenario.configspace, seed=scenario.seed)
+        self._candidates, self._kept = candidates, kept
 
     def _maximize(
         self, previous_configs: list[Configuration], n_points: int, _sorted: bool = False
     ) -> list[tuple[float, Configuration]]:
         assert self._acquisition_function
-        vectors = sample_vectors(self._configspace, n_points).T
+        vectors = self._candidates(n_points).T
         values = self._acquisition_function._compute(vectors)[:, 0]
         values[np.isnan(values)] = -np.finfo(float).max
-        best = np.lexsort((self._rng.rand(n_points), values))[::-1][: self.kept]
+        best = np.lexsort((self._rng.rand(n_points), values))[::-1][: self._kept]
         return [(values[row], Configuration(self._configspace, vector=vectors[row].copy())) for row in best]
 
 
@@ -75,20 +78,11 @@ class ArraySobolDesign(SobolInitialDesign):
     """The same points, without building a Configuration for each parameter that is switched off."""
 
     def _select_configurations(self) -> list[Configuration]:
-        space = self._configspace
-        points = Sobol(len(space), seed=self._rng.randint(10_000_000)).random(self._n_configs).T
-        for row, parameter in zip(points, space.values(), strict=True):
-            if isinstance(parameter, CategoricalHyperparameter):
-                row[:] = np.floor(row * len(parameter.choices))
-        switch_off_inactive(space, points)
-        return [legal for vector in points.T if (legal := _if_legal(space, vector))]
-
-
-def _if_legal(space: ConfigurationSpace, vector: Array) -> Configuration | None:
-    try:
-        return Configuration(space, dict(Configuration(space, vector=vector)), origin="Initial Design: Sobol")
-    except ForbiddenValueError:
-        return None
+        points = Sobol(len(self._configspace), seed=self._rng.randint(10_000_000)).random(self._n_configs)
+        configurations = legal_from_cube(self._configspace, points)
+        for configuration in configurations:
+            configuration.origin = "Initial Design: Sobol"
+        return configurations
 
 
 class _Seen:

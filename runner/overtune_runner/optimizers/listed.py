@@ -1,8 +1,11 @@
-"""Proposals that are known beforehand."""
+"""Proposals that do not depend on the answers."""
 
 from collections.abc import Iterable
+from itertools import chain
 
-from overtune_runner.optimizers.base import Optimizer, Proposal
+from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
+
+WARM_START = "warm start"
 
 
 class Listed(Optimizer):
@@ -14,3 +17,7 @@ class Listed(Optimizer):
 
     def tell(self, loss: float) -> None:
         """The list does not depend on the answers."""
+
+
+def after_warm_start(problem: Problem, proposals: Iterable[Proposal]) -> "chain[Proposal]":
+    return chain((Proposal(config, WARM_START) for config in problem.warm_start), proposals)

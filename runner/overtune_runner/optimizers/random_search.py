@@ -1,24 +1,24 @@
 """Independent draws from the space."""
 
-from ConfigSpace import Configuration
+from collections.abc import Iterator
 
 from overtune_runner.naming import derive_seed
-from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
+from overtune_runner.optimizers.base import Problem, Proposal
+from overtune_runner.optimizers.listed import Listed, after_warm_start
 
 # ConfigSpace draws a batch for the price of one configuration.
 BATCH = 128
 
 
-class RandomSearch(Optimizer):
+class RandomSearch(Listed):
+    may_repeat = True
+
     def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
-        # Its own stream, so that the control shares no draws with another optimizer's random proposals.
-        problem.space.seed(derive_seed(problem.seed, "random"))
-        self._drawn: list[Configuration] = []
+        super().__init__(after_warm_start(problem, random_draws(problem)))
 
-    def ask(self) -> Proposal:
-        self._drawn = self._drawn or self.problem.space.sample_configuration(BATCH)
-        return Proposal.of(self._drawn.pop(), "random")
 
-    def tell(self, loss: float) -> None:
-        """Random search ignores the answers."""
+def random_draws(problem: Problem) -> Iterator[Proposal]:
+    # Its own stream, so that the control shares no draws with another optimizer's random proposals.
+    problem.space.seed(derive_seed(problem.seed, "random"))
+    while True:
+        yield from (Proposal.of(drawn, "random") for drawn in reversed(problem.space.sample_configuration(BATCH)))

@@ -11,8 +11,8 @@ from overtune_runner.aliases import Array
 class RiskAwareImprovement(EI):
     """The value is multiplied by exp(-r), for an expected MOE r standard deviations above the usual one."""
 
-    def __init__(self, space: ConfigurationSpace, risks: dict[str, float]) -> None:
-        super().__init__(log=True)
+    def __init__(self, space: ConfigurationSpace, risks: dict[str, float], log: bool) -> None:
+        super().__init__(log=log)
         self._by_position = {
             space.index_of[name]: np.array([risks.get(f"{name}={choice}", 0.0) for choice in parameter.choices])
             for name, parameter in space.items()

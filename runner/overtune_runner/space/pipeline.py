@@ -1,6 +1,6 @@
 """From a configuration to scikit-learn estimators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.compose import ColumnTransformer
@@ -10,7 +10,7 @@ from sklearn.preprocessing import FunctionTransformer
 from overtune_runner.aliases import Config, Estimator, Task
 from overtune_runner.naming import derive_seed
 from overtune_runner.space.component import Context
-from overtune_runner.space.search_space import STEPS
+from overtune_runner.space.models import Models
 
 
 @dataclass(frozen=True)
@@ -22,18 +22,24 @@ class Blueprint:
     n_train: int
     run_seed: int
     iteration: int
+    models: Models = field(default_factory=Models)
 
     def parameters(self, step: str) -> Config:
         prefix = self.config[step] + ":"
         return {key.removeprefix(prefix): value for key, value in self.config.items() if key.startswith(prefix)}
 
     def build(self, step: str) -> Estimator:
-        # Preprocessing is seeded once per run, so that its results can be shared between trials.
-        seed = derive_seed(self.run_seed, step, self.iteration if step == "learner" else 0)
-        component = STEPS[step][self.config[step]]
-        return component.build(Context(self.task, self.n_train, seed), **self.parameters(step))
+        return self.models.steps[step][self.config[step]].build(self._context(step), **self.parameters(step))
 
-    def pipeline(self, numeric: list[str], categorical: list[str]) -> Pipeline:
+    def _context(self, step: str) -> Context:
+        # Preprocessing is seeded once per run, so that its results can be shared between trials.
+        return Context(
+            self.task, self.n_train, derive_seed(self.run_seed, step, self.iteration if step == "learner" else 0)
+        )
+
+    def pipeline(self, numeric: list[str], categorical: list[str]) -> Estimator:
+        if self.models.own:
+            return self.models.own.build(dict(self.config), self._context("learner"))
         categories = make_pipeline(self.build("categorical_imputer"), self.build("encoder"))
         encode = ColumnTransformer(
             [("numeric", self.build("imputer"), numeric), ("categorical", categories, categorical)]

@@ -54,6 +54,22 @@ class AttachedFile(Spec):
         return content is not None and hashlib.sha256(content).hexdigest() == self.sha256
 
 
+class Plugin(AttachedFile):
+    """Something in a user's Python file, written as FILE.py:NAME."""
+
+    attribute: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return given
+        path, _, attribute = str(given).rpartition(":")
+        if not (path.endswith(".py") and attribute.isidentifier()):
+            raise ValueError(f"write a plug-in as FILE.py:NAME, got {given!r}.")
+        return {"path": path, "attribute": attribute}
+
+
 def attached_files(part: object) -> list[AttachedFile]:
     if isinstance(part, AttachedFile):
         return [part]

@@ -55,7 +55,7 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo])
         rows.append(
             (
                 run.id, study.name, group.experiment, titles[key], key, group.dataset.openml, info.task,
-                info.n_rows, len(info.numeric) + len(info.categorical), len(info.classes) or None,
+                info.n_rows or None, len(info.numeric) + len(info.categorical) or None, len(info.classes) or None,
                 group.optimizer.title, group.resampling.title, group.metric or default_metric(info.task),
                 run.repetition,
             )

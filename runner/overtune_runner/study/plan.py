@@ -10,10 +10,10 @@ from overtune_runner.aliases import PredictionKind
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import derive_seed, digest
-from overtune_runner.optimizers import OPTIMIZERS
 from overtune_runner.scoring import Costs
-from overtune_runner.study.attachments import FOR_ID
-from overtune_runner.study.spec import DatasetSpec, Experiment, Limits, OptimizerSpec, ResamplingSpec, Study
+from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
+from overtune_runner.study.optimizer_spec import OptimizerSpec, StopSpec
+from overtune_runner.study.spec import DatasetSpec, Experiment, Limits, ResamplingSpec, Study
 
 # Raise this whenever a change alters proposals or losses: it gives every run a new id.
 RESULTS_VERSION = 1
@@ -36,21 +36,40 @@ class Group:
     # The experiment's first optimizer that starts with the same proposals, if that is another one.
     sibling: OptimizerSpec | None = None
     fits: int | None = None
-    costs: Costs | None = field(default=None, hash=False)
+    costs: Costs | None = None
+    stop: StopSpec = field(default_factory=StopSpec)
+    learners: tuple[str | Plugin, ...] = ()
+    space: Plugin | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.experiment, self.id))
+
+    @property
+    def files(self) -> list[AttachedFile]:
+        return attached_files([self.dataset, self.optimizer, self.learners, self.space])
 
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the result. Defaults are left out, so a new option changes no id."""
+        optional = {
+            "fits": self.fits,
+            "costs": self.costs,
+            "stop": self.stop.model_dump(exclude_defaults=True),
+            "learners": [one if isinstance(one, str) else one.model_dump(context=FOR_ID) for one in self.learners],
+            "space": self.space and self.space.model_dump(context=FOR_ID),
+        }
         return {
             "dataset": self.dataset.key,
-            "optimizer": self.optimizer.model_dump(exclude={"label"}, exclude_defaults=True, context=FOR_ID),
+            "optimizer": self.optimizer.model_dump(
+                exclude={"label"}, exclude_defaults=True, context=FOR_ID, mode="json"
+            ),
             "resampling": self.resampling.model_dump(exclude={"label"}, exclude_defaults=True),
             "metric": None if self.metric in ("accuracy", "rmse") else self.metric,
             "iterations": self.iterations,
             "seed": self.seed,
             "limits": self.limits.model_dump(exclude_defaults=True),
             "results_version": RESULTS_VERSION,
-        } | {key: value for key in ("fits", "costs") if (value := getattr(self, key))}
+        } | {key: value for key, value in optional.items() if value}
 
     @property
     def planned_trials(self) -> int:
@@ -69,7 +88,8 @@ class Group:
 
     def __str__(self) -> str:
         spec = self.dataset
-        dataset = spec.name or spec.builtin or (PurePath(spec.path).name if spec.path else f"OpenML {spec.openml}")
+        named = spec.name or spec.builtin or (spec.problem and spec.problem.attribute)
+        dataset = named or (PurePath(spec.path).name if spec.path else f"OpenML {spec.openml}")
         return f"{dataset}, {self.optimizer.title}, {self.resampling.title}"
 
 
@@ -110,10 +130,13 @@ def plan_runs(study: Study) -> list[Run]:
                 e.iterations,
                 e.seed,
                 e.limits,
-                _kept_predictions(e, resampling),
-                _sibling(optimizer, e.optimizers, resampling),
+                "none" if dataset.problem else _kept_predictions(e, resampling),
+                None if dataset.problem else _sibling(optimizer, e.optimizers, resampling),
                 e.fits,
                 e.costs,
+                e.stop,
+                e.learners,
+                e.space,
             )
             runs += [Run(group, repetition) for repetition in range(1, e.repetitions + 1)]
     return runs
@@ -130,10 +153,10 @@ def _sibling(
     optimizer: OptimizerSpec, all_optimizers: list[OptimizerSpec], resampling: ResamplingSpec
 ) -> OptimizerSpec | None:
     # These need more of a trial than its trace keeps.
-    if resampling.racing or resampling.selection or optimizer.feedback == "adaptive":
+    if resampling.racing or resampling.selection or optimizer.feedback == "adaptive" or optimizer.objectives:
         return None
-    search = OPTIMIZERS[optimizer.name].implementation
-    first = next(other for other in all_optimizers if OPTIMIZERS[other.name].implementation == search)
+    search = optimizer.entry.implementation
+    first = next(other for other in all_optimizers if other.entry.implementation == search)
     return None if first is optimizer else first
 
 

@@ -1,22 +1,26 @@
 """Readies a study: its datasets in the store, and every setting checked against them."""
 
+import tempfile
+import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 from overtune_runner.data.dataset import DatasetInfo
 from overtune_runner.data.staging import about, staged_table
 from overtune_runner.data.table import Table
 from overtune_runner.errors import OvertuneError
-from overtune_runner.metrics import check_suits
+from overtune_runner.execution.scheduler import make_job
+from overtune_runner.metrics import METRICS, check_suits
 from overtune_runner.scoring import Scorer
 from overtune_runner.status import RunStatus
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import write_manifest
+from overtune_runner.study.plan import plan_runs
 from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 
 
 def stage_study(store: Store, study: Study, on_dataset: Callable[[DatasetInfo], None]) -> dict[str, DatasetInfo]:
-    for file in study.files:
-        file.stage(store)
+    stage_files(store, study)
     datasets = {}
     for key, spec in study.datasets.items():
         datasets[key] = stage_dataset(store, study, spec)
@@ -25,12 +29,18 @@ def stage_study(store: Store, study: Study, on_dataset: Callable[[DatasetInfo], 
     return datasets
 
 
+def stage_files(store: Store, study: Study) -> None:
+    for file in {file.sha256: file for file in study.files}.values():
+        file.stage(store)
+
+
 def stage_dataset(store: Store, study: Study, spec: DatasetSpec) -> DatasetInfo:
     table = staged_table(store, spec)
     with about(spec):
         for experiment in study.experiments:
             if spec.key in (dataset.key for dataset in experiment.datasets):
                 _check(experiment, table)
+                _check_search(store, study.model_copy(update={"experiments": [experiment]}), spec, table)
     return table.info
 
 
@@ -38,8 +48,26 @@ def _check(experiment: Experiment, table: Table) -> None:
     if experiment.metric:
         check_suits(experiment.metric, table.info.task)
         Scorer.of(experiment.metric, table.info.classes, experiment.costs)
+    for name in (name for optimizer in experiment.optimizers for name in optimizer.objectives if name in METRICS):
+        check_suits(name, table.info.task)
     for resampling in experiment.resampling:
         table.split(resampling, 0).splitter.folds()
+
+
+def _check_search(store: Store, study: Study, spec: DatasetSpec, table: Table) -> None:
+    """Starts each optimizer whose settings only its space can judge, so that a mistake shows before any work."""
+    (experiment,) = study.experiments
+    once = experiment.model_copy(update={"repetitions": 1, "datasets": [spec]})
+    for run in plan_runs(study.model_copy(update={"experiments": [once]})):
+        if run.group.files or run.group.learners or run.group.optimizer.prior:
+            # These load scikit-learn and SMAC, which most studies never need in this process.
+            from overtune_runner.execution import parts
+
+            job = make_job(run, table, store)
+            with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+                kind, problem = parts.optimizer_kind(job), parts.make_problem(job, 1.0, Path(scratch))
+                if not run.group.optimizer.plugin:
+                    kind(problem)
 
 
 def check_same_data(statuses: list[RunStatus], datasets: dict[str, DatasetInfo]) -> None:

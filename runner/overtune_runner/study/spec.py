@@ -9,6 +9,7 @@ from pydantic import (
     BeforeValidator,
     ByteSize,
     Field,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -16,12 +17,12 @@ from pydantic import (
 from overtune_runner.aliases import PredictionKind
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import digest
-from overtune_runner.optimizers import OPTIMIZERS
-from overtune_runner.study.attachments import AttachedFile, attached_files
+from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
+from overtune_runner.study.conflicts import conflicts
 from overtune_runner.study.fields import ClassName, Count, Label, Spec, not_boolean, one_of
+from overtune_runner.study.optimizer_spec import OptimizerSpec, StopSpec
 
 BUILTIN_DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-DEFAULT_NOISE_RATE = 0.25
 DEFAULT_FOLDS = 10
 MAX_ITERATIONS = 100_000
 MAX_REPETITIONS = 100_000
@@ -46,6 +47,8 @@ class DatasetSpec(ReadOptions):
     suite: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
     builtin: Annotated[str, one_of("bundled dataset", BUILTIN_DATASETS)] | None = None
     path: str | None = None
+    problem: Plugin | None = None
+    options: dict[str, Any] = Field(default={})
     target: str | None = None
     task: Annotated[str, one_of("task", ("classification", "regression"))] | None = None
     name: Label | None = None
@@ -65,8 +68,10 @@ class DatasetSpec(ReadOptions):
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if sum(source is not None for source in (self.openml, self.suite, self.builtin, self.path)) != 1:
-            raise ValueError("give exactly one of `openml`, `suite`, `builtin` and `path`.")
+        if sum(source is not None for source in (self.openml, self.suite, self.builtin, self.path, self.problem)) != 1:
+            raise ValueError("give exactly one of `openml`, `suite`, `builtin`, `path` and `problem`.")
+        if self.problem is None:
+            self._refuse(["options"], "applies only with `problem`")
         if self.path is None:
             self._refuse(
                 [*ReadOptions.model_fields, "target", "task", "sha256", "group", "time"], "applies only with `path`"
@@ -79,47 +84,19 @@ class DatasetSpec(ReadOptions):
             self._refuse(["name"], "does not apply to a suite")
         return self
 
+    def __hash__(self) -> int:
+        return hash(self.key)
+
     @property
     def key(self) -> str:
         """Names the data in the store and in run ids."""
         if self.path:
             return "file-" + digest(self.model_dump(exclude={"path", "name"}, exclude_defaults=True))
+        if self.problem:
+            return "problem-" + digest(self.model_dump(include={"problem", "options"}, context=FOR_ID))
         if self.suite:
             return f"suite-{self.suite}"
         return f"openml-{self.openml}" if self.openml else f"builtin-{self.builtin}"
-
-
-class OptimizerSpec(Spec):
-    shorthand = "name"
-    name: Annotated[str, one_of("optimizer", OPTIMIZERS)]
-    label: Label | None = None
-    noise_rate: Annotated[float, Field(gt=0)] = DEFAULT_NOISE_RATE
-    scale: Annotated[str, one_of("scale", ("target", "none"))] = "target"
-    thresholdout: Annotated[str, one_of("thresholdout", ("laplace", "gaussian", "adaptive"))] | None = None
-    risk: AttachedFile | None = None
-
-    @model_validator(mode="after")
-    def _check_options(self) -> Self:
-        if not self.feedback:
-            self._refuse(["noise_rate", "scale"], f"applies to bo-tho or with `thresholdout`, not to {self.name}")
-        elif self.feedback == "gaussian":
-            self._refuse(["noise_rate"], "does not apply to Gaussian thresholdout, whose noise is fixed")
-        elif self.feedback == "adaptive":
-            self._refuse(["scale"], "does not apply to adaptive thresholdout, which measures its own")
-        if not OPTIMIZERS[self.name].has_acquisition:
-            self._refuse(["risk"], f"discounts an acquisition function, and {self.name} has none")
-        return self
-
-    @property
-    def feedback(self) -> str | None:
-        """The kind of thresholdout, if any."""
-        return self.thresholdout or ("laplace" if OPTIMIZERS[self.name].thresholdout else None)
-
-    @property
-    def title(self) -> str:
-        rate = "" if self.noise_rate == DEFAULT_NOISE_RATE else f"-{self.noise_rate:g}"
-        options = (self.thresholdout and f"{self.thresholdout}-tho", "risk" if self.risk else None)
-        return self.label or "-".join(filter(None, (self.name, *options))) + rate
 
 
 class ResamplingSpec(Spec):
@@ -179,6 +156,11 @@ class Limits(Spec):
         return size
 
 
+def _plugin_or_name(learner: Any, info: ValidationInfo) -> Any:
+    is_plugin = isinstance(learner, dict) or ".py" in str(learner)
+    return Plugin.model_validate(learner, context=info.context) if is_plugin else learner
+
+
 class Experiment(Spec):
     name: Label
     datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
@@ -193,17 +175,17 @@ class Experiment(Spec):
     repetitions: Annotated[Count, Field(le=MAX_REPETITIONS)] = 10
     iterations: Annotated[Count, Field(le=MAX_ITERATIONS)] = 250
     fits: Count | None = None
+    stop: StopSpec = Field(default_factory=StopSpec)
+    learners: tuple[Annotated[str | Plugin, BeforeValidator(_plugin_or_name)], ...] = ()
+    space: Plugin | None = None
     seed: Annotated[int, BeforeValidator(not_boolean)] = 0
     predictions: Annotated[PredictionKind, one_of("kind of predictions", get_args(PredictionKind))] = "labels"
     limits: Limits = Field(default_factory=Limits)
 
     @model_validator(mode="after")
-    def _check_budget_and_costs(self) -> Self:
-        if (self.metric == "cost") != bool(self.costs):
-            raise ValueError("`metric: cost` and `costs` go together, as in `costs: {bad: {good: 5}}`.")
-        for resampling in self.resampling:
-            if self.fits and self.fits < (least := resampling.fits_per_trial + resampling.rescoring_fits):
-                raise ValueError(f"`fits` is {self.fits}, but {resampling.title} needs at least {least}.")
+    def _check_combination(self) -> Self:
+        for reason in conflicts(self):
+            raise ValueError(reason)
         return self
 
     @field_validator("datasets", "optimizers", "resampling", mode="before")

@@ -42,8 +42,7 @@ def refit_factor(fitter: Fitter, folds: list[Fold], blender: Blender, configs: l
     whole, halved = 0.0, 0.0
     for position in range(len(folds))[-CURVE_FOLDS:]:
         fold, rows = folds[position], np.arange(ends[position], ends[position + 1])
-        # The later half keeps the classes' shares, whole groups, and the distance in time.
-        half = Fold(fold.train[len(fold.train) // 2 :], fold.val)
+        half = fold.at_fidelity(0.5)
         try:
             blended = sum(weights[m] * fitter.validate(configs[m], half)[0] for m in np.flatnonzero(weights))
         except Exception:  # Too few rows for a member, so there is no curve to extend.

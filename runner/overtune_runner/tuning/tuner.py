@@ -68,7 +68,7 @@ def tune(
     fitter = Fitter(problem.X, problem.y, layout, problem.task, derive_seed(settings.seed, "learner"))
     candidates = Candidates(fitter, folds, scorer, started + settings.most_seconds)
 
-    def evaluate(iteration: int, config: Config) -> Outcome:
+    def evaluate(iteration: int, config: Config, fidelity: float) -> Outcome:
         outcome = candidates.evaluate(iteration, config)
         on_trial(iteration)
         return outcome

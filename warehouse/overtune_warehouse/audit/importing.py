@@ -7,14 +7,13 @@ import pyarrow as pa
 
 from overtune_runner import parquet
 from overtune_runner.errors import OvertuneError
-from overtune_runner.metrics import METRICS
+from overtune_runner.metrics import METRICS, UNKNOWN_METRIC
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study import manifest
 from overtune_runner.trace import SCHEMA, trace_key
 from overtune_warehouse.audit.searches import ForeignTrial, Scale, Search
 from overtune_warehouse.audit.verdict import Audit
-from overtune_warehouse.wording import UNKNOWN_METRIC
 
 IMPORTED = "imported"
 

@@ -1,13 +1,15 @@
 """Analyses the runs that have no analysis yet, in parallel. Each result is stored as it ends."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import PurePath
 from typing import Any
 
 import pyarrow as pa
 from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
 
 from overtune_runner import parquet
 from overtune_runner.data.staging import staged_table
@@ -18,27 +20,91 @@ from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
 from overtune_runner.study.spec import DatasetSpec
 from overtune_runner.trace import predictions_key, read_predictions, read_trace, trace_key
-from overtune_warehouse.analysed import SCHEMA, analysis_key, is_sound
+from overtune_warehouse.analysed import SCHEMA, analysis_key, read_analysis
+from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key, read_explanation
 
 
 @dataclass(frozen=True)
-class Task:
+class RunTask:
     run: Run
     # With this, the task is nested resampling in that many outer folds.
     outer_folds: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.run}{', nested' * bool(self.outer_folds)}"
 
     @property
     def key(self) -> str:
         kind = f"nested-{self.outer_folds}" if self.outer_folds else self.run.group.predictions
         return analysis_key(kind, self.run.id)
 
+    def is_done(self, store: Store, listed: Collection[str]) -> bool:
+        return self.key in listed and read_analysis(store, self.key) is not None
 
-def missing_tasks(store: Store, runs: list[Run], outer_folds: int | None) -> list[Task]:
+    def carry_out(self, store: Store) -> None:
+        rows = [row | {"run_id": self.run.id} for row in self._rows(store)]
+        store.write(self.key, parquet.encode(pa.Table.from_pylist(rows, SCHEMA), {}))
+
+    def _rows(self, store: Store) -> list[dict[str, Any]]:
+        # Only the workers need scikit-learn.
+        from overtune_warehouse.costly.findings import estimate_rows, nested_rows, selection_rows
+        from overtune_warehouse.costly.stored_run import StoredRun
+
+        table, trace = _table(store.location, self.run.group.dataset), read_trace(store, self.run.id)
+        if trace is None or trace.trials["val_loss"].null_count == len(trace.trials):
+            return []
+        if trace.header["data_hash"] != table.info.content_hash:
+            raise OvertuneError(f"The stored data is not what {self.run} used. Restore it, or use a new store.")
+        run = StoredRun(make_job(self.run, table, store), trace, read_predictions(store, self.run) or {})
+        if self.outer_folds:
+            return list(nested_rows(run, self.outer_folds))
+        return [*selection_rows(run), *estimate_rows(run)]
+
+
+@dataclass(frozen=True)
+class ExplainTask:
+    title: str
+    run_ids: list[str]
+
+    def __str__(self) -> str:
+        return f"the parameters on {self.title}"
+
+    def is_done(self, store: Store, listed: Collection[str]) -> bool:
+        return all(
+            explanation_key(self.run_ids, name) in listed and read_explanation(store, self.run_ids, name) is not None
+            for name in SCHEMAS
+        )
+
+    def carry_out(self, store: Store) -> None:
+        from overtune_warehouse.explain.trials import explain_runs
+
+        tables = explain_runs([trace for run_id in sorted(self.run_ids) if (trace := read_trace(store, run_id))])
+        for name, schema in SCHEMAS.items():
+            table = pa.Table.from_pylist(tables.get(name, []), schema)
+            store.write(explanation_key(self.run_ids, name), parquet.encode(table, {}))
+
+
+Task = RunTask | ExplainTask
+
+
+def run_tasks(store: Store, runs: list[Run], outer_folds: int | None) -> list[Task]:
     stored = store.versions("traces") | store.versions("predictions")
     finished = [run for run in runs if all(key in stored for key in (trace_key(run.id), predictions_key(run)) if key)]
-    tasks = [Task(run, folds) for run in finished for folds in dict.fromkeys((None, outer_folds))]
-    done = store.versions("analyses")
-    return [task for task in tasks if task.key not in done or not is_sound(store, task.key)]
+    # A problem has no rows to fit again or to resample.
+    finished = [run for run in finished if not run.group.dataset.problem]
+    return [RunTask(run, folds) for run in finished for folds in dict.fromkeys((None, outer_folds))]
+
+
+def explain_tasks(store: Store, planned: pa.Table) -> list[Task]:
+    blocks = blocks_of(planned, {PurePath(key).stem for key in store.versions("traces")})
+    return [
+        ExplainTask(f"{b['dataset']} ({b['experiment']}, {b['resampling']})", b["run_ids"]) for b in blocks.to_dicts()
+    ]
+
+
+def undone(store: Store, tasks: list[Task]) -> list[Task]:
+    listed = store.versions("analyses") | store.versions("explanations")
+    return [task for task in tasks if not task.is_done(store, listed)]
 
 
 def analyse(store: Store, tasks: list[Task], jobs: int) -> Iterator[tuple[Task, str | None]]:
@@ -49,30 +115,12 @@ def analyse(store: Store, tasks: list[Task], jobs: int) -> Iterator[tuple[Task, 
 
 
 def _carry_out(location: str, task: Task) -> tuple[Task, str | None]:
-    store = Store(location)
     try:
-        with warnings.catch_warnings(action="ignore"):
-            rows = [row | {"run_id": task.run.id} for row in _rows(store, task)]
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
+            task.carry_out(Store(location))
     except parquet.CorruptFileError as error:
         return task, f"{error} `overtune run` redoes it."
-    store.write(task.key, parquet.encode(pa.Table.from_pylist(rows, SCHEMA), {}))
     return task, None
-
-
-def _rows(store: Store, task: Task) -> list[dict[str, Any]]:
-    # Only the workers need scikit-learn.
-    from overtune_warehouse.costly.findings import estimate_rows, nested_rows, selection_rows
-    from overtune_warehouse.costly.stored_run import StoredRun
-
-    table, trace = _table(store.location, task.run.group.dataset), read_trace(store, task.run.id)
-    if trace is None or trace.trials["val_loss"].null_count == len(trace.trials):
-        return []
-    if trace.header["data_hash"] != table.info.content_hash:
-        raise OvertuneError(f"The stored data is not what {task.run} used. Restore it, or use a new store.")
-    run = StoredRun(make_job(task.run, table, store), trace, read_predictions(store, task.run) or {})
-    if task.outer_folds:
-        return list(nested_rows(run, task.outer_folds))
-    return [*selection_rows(run), *estimate_rows(run)]
 
 
 @lru_cache(maxsize=1)

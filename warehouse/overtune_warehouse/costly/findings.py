@@ -72,7 +72,7 @@ def _selection(run: StoredRun, rule: str, choice: Choice, seconds: float) -> Row
         "rule": rule,
         "iteration": None if others else first,
         "members": len(choice.members),
-        "fits": spent,
+        "fits": max(1, round(spent)),
         "val_loss": choice.val_loss,
         "test_loss": run.test_loss(_blend(run, choice, refit=False)) if others else run.trial(first)["test_loss"],
         "refit_test_loss": run.test_loss(_blend(run, choice, refit=True)),

@@ -9,7 +9,8 @@ from scipy.special import softmax
 
 from overtune_runner.aliases import Array
 from overtune_runner.ensembles import weights_by_loss
-from overtune_runner.regret import RegretBound, Surrogate, encode
+from overtune_runner.optimizers.vectors import encode
+from overtune_runner.regret import RegretBound, Surrogate
 from overtune_warehouse.costly.stored_run import StoredRun
 from overtune_warehouse.estimators import error_of_folds, within_one_error
 

@@ -11,7 +11,7 @@ from ConfigSpace import ConfigurationSpace
 from overtune_runner.aliases import Array, Config
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.execution.messages import Job
-from overtune_runner.space.search_space import build_space, learners_for
+from overtune_runner.execution.parts import make_models, make_space
 from overtune_runner.splitting import Fold
 from overtune_runner.trace import Trace
 from overtune_warehouse.incumbents import TIER, with_incumbents
@@ -21,7 +21,9 @@ class StoredRun:
     def __init__(self, job: Job, trace: Trace, predictions: dict[int, Array]) -> None:
         self.job, self.cpu_seconds = job, trace.header["cpu_seconds"]
         self.trials = with_incumbents(pl.DataFrame(trace.trials).with_columns(run_id=pl.lit(""))).with_columns(
-            spent=pl.col("fits").fill_null(job.group.resampling.fits_per_trial).cum_sum()
+            spent=(
+                pl.col("fits").fill_null(job.group.resampling.fits_per_trial) * pl.col("fidelity").fill_null(1)
+            ).cum_sum()
         )
         # Those among which the winner is chosen.
         self.contenders = self.trials.drop_nulls("val_loss").filter(TIER.max() == TIER)
@@ -58,14 +60,15 @@ class StoredRun:
         return rows if groups is None else groups[rows]
 
     def space(self) -> ConfigurationSpace:
-        return build_space(self.job.sample.info.task, learners_for(self.job.scorer.metric))
+        return make_space(self.job)
 
     def test_predictions(self, iteration: int, refit: bool) -> list[Array] | None:
         """Those of each fold's model, or of one model fitted on all pooled rows. None if that fails."""
         if (iteration, refit) not in self._fitted:
-            evaluator = self._on_pool if refit else self._on_folds
+            evaluator, trial = self._on_pool if refit else self._on_folds, self.trial(iteration)
+            fidelity = 1.0 if refit else trial["fidelity"] or 1.0
             try:
-                predicted = evaluator.test_predictions(iteration, json.loads(self.trial(iteration)["config"]))
+                predicted = evaluator.test_predictions(iteration, json.loads(trial["config"]), fidelity)
             except Exception:  # As in a search, what a learner raises is a result.
                 predicted = None
             self._fitted[iteration, refit] = predicted
@@ -85,4 +88,11 @@ class StoredRun:
         return self._evaluator([Fold(rows, rows[:1])])
 
     def _evaluator(self, folds: list[Fold]) -> Evaluator:
-        return Evaluator(self.job.sample, folds, self.job.scorer, self.job.seed, self.job.group.predictions)
+        return Evaluator(
+            self.job.sample,
+            folds,
+            self.job.scorer,
+            self.job.seed,
+            self.job.group.predictions,
+            models=make_models(self.job),
+        )

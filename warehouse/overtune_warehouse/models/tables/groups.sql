@@ -7,6 +7,7 @@ WITH grouped AS (
         study, experiment, dataset, openml_id, task, optimizer, resampling, metric,
         n_rows, n_features, n_classes,
         any_value(optimizer_name) AS optimizer_name,
+        any_value(family) AS family,
         any_value(noise_rate) AS noise_rate,
         any_value(noise_scale) AS noise_scale,
         any_value(resampling_name) AS resampling_name,

@@ -1,0 +1,68 @@
+"""Optimizers over cost, and their Pareto fronts."""
+
+import altair as alt
+import polars as pl
+
+from overtune_app.figures import marks
+from overtune_app.figures.marks import Figure
+from overtune_app.study_view import StudyView
+from overtune_warehouse.wording import is_score
+
+FEW_ENOUGH_FOR_BANDS = 4
+
+
+def over_cost(view: StudyView, curves: pl.DataFrame) -> list[Figure]:
+    metric, curves = curves["metric"][0], curves.sort("cost")
+    banded = curves["optimizer"].n_unique() <= FEW_ENOUGH_FOR_BANDS
+    x = alt.X(
+        "cost:Q", title="Cost, in fits on all training rows", scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6)
+    )
+    # The first trials are far worse, and would flatten the rest.
+    curves = curves.filter(pl.col("cost") >= pl.col("cost").max() / 10)
+    test = marks.as_scores(marks.without_interval(curves, "median_test_loss"), metric, "value")
+    moe = marks.estimate(curves, "selected_moe") if banded else marks.without_interval(curves, "selected_moe")
+    better = "Higher" if is_score(metric) else "Lower"
+    return [
+        Figure(
+            "The incumbent's test score",
+            marks.lines(view, test, x, marks.axis_title("Test", metric)),
+            f"The median over repetitions, from a tenth of the budget. {better} is better.",
+        ),
+        Figure(
+            "Selected MOE",
+            marks.lines(view, moe, x, marks.moe_title("Selected", metric)),
+            marks.BANDS if banded else "The mean over repetitions.",
+        ),
+    ]
+
+
+def fronts(view: StudyView, points: pl.DataFrame, optimizer: str, metric: str, objectives: list[str]) -> list[Figure]:
+    """The trials on one run's validation front, as they score on validation and on test."""
+    colours = alt.Scale(
+        domain=["validation", "test", "best on test"], range=[view.colours[optimizer], "#0072B2", marks.NEUTRAL]
+    )
+    figures = []
+    for place, objective in enumerate(objectives, 1):
+        data = pl.concat(
+            points.filter(front).select(
+                "iteration", loss=pl.col(part).list[0], other=pl.col(part).list[place], rows=pl.lit(name)
+            )
+            for name, front, part in (
+                ("best on test", "on_test_front", "test_point"),
+                ("validation", "on_val_front", "val_point"),
+                ("test", "on_val_front", "test_point"),
+            )
+        )
+        chart = alt.Chart(marks.as_scores(data, metric, "loss"), height=marks.HEIGHT).encode(
+            alt.X("other:Q", title=objective.replace("_", " ").capitalize(), scale=alt.Scale(zero=False, padding=12)),
+            alt.Y("loss:Q", title=marks.axis_title("", metric).strip(), scale=alt.Scale(zero=False)),
+        )
+        moves = chart.transform_filter(alt.datum.rows != "best on test").mark_line(color=marks.NEUTRAL, strokeWidth=1)
+        dots = chart.mark_point(filled=True, size=70, opacity=0.9).encode(
+            alt.Color("rows:N", scale=colours, title=None, legend=alt.Legend(orient="top")),
+            alt.Shape("rows:N", scale=alt.Scale(domain=colours.domain), title=None),
+            tooltip=marks.tips("iteration:Q", "loss:Q", "other:Q"),
+        )
+        caption = "A line joins a trial of the validation front to its own test result."
+        figures.append(Figure(f"Pareto front: {objective}", moves.encode(detail="iteration:N") + dots, caption))
+    return figures

@@ -1,0 +1,80 @@
+"""Which parameters matter, what tuning them gains, and how."""
+
+import polars as pl
+import streamlit as st
+
+from overtune_app.figures import explanations
+from overtune_app.study_view import StudyView
+from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
+from overtune_warehouse.explained import KEYS
+
+ALL = "All datasets"
+WHERE_ACTIVE = "Each effect is taken where its parameter is active."
+
+
+def show(view: StudyView) -> None:
+    if (importance := view.table("importance")).is_empty():
+        prose("The command overtune analyze adds the explanations. A dataset needs 50 trials for them.")
+        return
+    importance = narrow(importance.sort("experiment", "resampling", "dataset"), "experiment", "resampling")
+    block = {key: importance[key][0] for key in ("experiment", "resampling")}
+    datasets = importance["dataset"].unique(maintain_order=True).to_list()
+    with st.columns(3)[0]:
+        dataset = choose("Dataset", "explained", [*datasets, ALL] if len(datasets) > 1 else datasets)
+    overall = dataset == ALL and dataset not in datasets
+    rows = view.table("overall_importance").filter(**block) if overall else importance.filter(dataset=dataset)
+
+    st.subheader("Importance")
+    prose(_only_validation(rows))
+    show_figures(
+        [
+            explanations.importance(rows, ["val_loss", "test_loss"], "For the loss", WHERE_ACTIVE),
+            explanations.importance(rows, ["moe"], "For the gap between test and validation", WHERE_ACTIVE),
+        ]
+    )
+    show_table(rows.drop(KEYS, strict=False).sort("importance", descending=True), "importance", rows)
+    if overall:
+        st.subheader("The best defaults")
+        note("Among 100 candidates for each learner. Losses are shares of the constant predictor's.")
+        defaults = view.table("best_defaults").filter(**block).sort("task", "relative_loss")
+        show_table(defaults.drop(block), "best_defaults", defaults)
+    else:
+        _tunability(view.table("tunability").filter(**block, dataset=dataset))
+        ranked = rows.filter(target="val_loss").sort("importance", descending=True)["parameter"]
+        _dependence(view.table("partial_dependence").filter(**block, dataset=dataset), ranked.to_list())
+
+
+def _only_validation(rows: pl.DataFrame) -> str:
+    val, test = (rows.filter(target=target) for target in ("val_loss", "test_loss"))
+    both = val.join(test, on="parameter", suffix="_test")
+    excess = pl.col("importance") - pl.col("importance_test")
+    error = (pl.col("importance_se") ** 2 + pl.col("importance_se_test") ** 2).sqrt()
+    if len(names := both.filter(excess > 0.01, excess > 2 * error).sort(-excess)["parameter"]):
+        return f"These matter clearly more to the validation loss than to the test loss: {', '.join(names)}."
+    return "No parameter matters clearly more to the validation loss than to the test loss."
+
+
+def _tunability(rows: pl.DataFrame) -> None:
+    if rows.is_empty():
+        return
+    st.subheader("Tunability")
+    whole, single = (rows.filter(pl.col("parameter").is_null() == wanted) for wanted in (True, False))
+    parts = ((whole, "learner", "By learner"), (single, "parameter", "By parameter, with the others at their defaults"))
+    show_figures([explanations.tunability(*part) for part in parts if len(part[0])])
+    show_table(rows.drop(KEYS).sort("gain", descending=True), "tunability", rows)
+
+
+def _dependence(rows: pl.DataFrame, ranked: list[str]) -> None:
+    if rows.is_empty():
+        return
+    st.subheader("Partial dependence")
+    with st.columns(3)[0]:
+        rows = rows.filter(
+            parameter=choose("Parameter", "parameter", [name for name in ranked if name in rows["parameter"]])
+        )
+    edges = pl.concat(
+        [rows[name] + sign * rows[f"{name}_sd"] for name in ("val_loss", "test_loss") for sign in (-1, 1)]
+    )
+    domain = edges.drop_nulls().sort()[[0, -1]].to_list()
+    regions = rows.group_by("region", maintain_order=True)
+    show_figures([explanations.dependence(own, str(region), domain) for (region,), own in regions], per_row=3)

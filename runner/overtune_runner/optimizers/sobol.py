@@ -1,0 +1,23 @@
+"""A scrambled Sobol sequence: draws that spread more evenly than random ones."""
+
+from collections.abc import Iterator
+
+from scipy.stats.qmc import Sobol
+
+from overtune_runner.naming import derive_seed
+from overtune_runner.optimizers.base import Problem, Proposal
+from overtune_runner.optimizers.listed import Listed, after_warm_start
+from overtune_runner.optimizers.vectors import legal_from_cube
+
+
+class SobolSearch(Listed):
+    may_repeat = True
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(after_warm_start(problem, _points(problem)))
+
+
+def _points(problem: Problem) -> Iterator[Proposal]:
+    sequence = Sobol(len(problem.space), seed=derive_seed(problem.seed, "sobol"))
+    while True:
+        yield from (Proposal.of(found, "initial") for found in legal_from_cube(problem.space, sequence.random(64)))

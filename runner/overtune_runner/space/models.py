@@ -1,0 +1,50 @@
+"""What a run searches over: the built-in pipelines with some or further learners, or a user's own space."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from ConfigSpace import ConfigurationSpace
+
+from overtune_runner.aliases import Config, Task
+from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.plugins import SearchSpace, load
+from overtune_runner.space.component import Component
+from overtune_runner.space.learners import LEARNERS
+from overtune_runner.space.search_space import STEPS, learners_for, space_of
+from overtune_runner.study.attachments import Plugin
+
+
+@dataclass(frozen=True)
+class Models:
+    learners: Mapping[str, Component] = field(default_factory=lambda: LEARNERS)
+    own: SearchSpace | None = None
+
+    @classmethod
+    def of(
+        cls, metric: str, learners: Sequence[str | Plugin], space: Plugin | None, files: Mapping[str, bytes]
+    ) -> "Models":
+        if space:
+            return cls(own=load(space, files, SearchSpace))
+        named = {learner for learner in learners if isinstance(learner, str)}
+        for name in sorted(named.difference(LEARNERS)):
+            raise OvertuneError(unknown("learner", name, LEARNERS))
+        chosen = {name: LEARNERS[name] for name in learners_for(metric) if name in named or not learners}
+        plugins = (learner for learner in learners if isinstance(learner, Plugin))
+        return cls(chosen | {plugin.attribute: load(plugin, files, Component) for plugin in plugins})
+
+    @property
+    def steps(self) -> Mapping[str, Mapping[str, Component]]:
+        return {**STEPS, "learner": self.learners}
+
+    def space(self, task: Task) -> ConfigurationSpace:
+        """A fresh one, since an optimizer seeds it."""
+        if self.own:
+            return deepcopy(self.own.space)
+        if not any(task in learner.tasks for learner in self.learners.values()):
+            raise OvertuneError(f"none of `learners` suits a {task} task under this metric.")
+        return space_of(self.steps, task)
+
+    def is_built_in(self, config: Config) -> bool:
+        """Only then do the fast path's assumptions about the learner hold."""
+        return not self.own and self.learners[config["learner"]] is LEARNERS.get(config["learner"])

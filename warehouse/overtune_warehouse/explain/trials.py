@@ -1,0 +1,57 @@
+"""All explanations of a set of runs."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+from ConfigSpace import ConfigurationSpace
+
+from overtune_runner.aliases import Array, Task
+from overtune_runner.optimizers.vectors import encode
+from overtune_runner.trace import Trace
+from overtune_runner.trial import RESCORE
+from overtune_warehouse.explain.dependence import dependence_rows
+from overtune_warehouse.explain.importance import importance_rows
+from overtune_warehouse.explain.surrogates import PARTS, Surrogates
+from overtune_warehouse.explain.tunability import tunability_rows
+from overtune_warehouse.spaces import space_of_trace
+
+FEWEST_TRIALS, MOST_TRIALS = 10 * PARTS, 100_000
+WITH_REGIONS = 15
+Tables = dict[str, list[dict[str, Any]]]
+
+
+def explain_runs(traces: list[Trace]) -> Tables:
+    columns = ("config", "origin", "fidelity", "val_loss", "test_loss")
+    trials = pl.concat(pl.DataFrame(one.trials.select(columns)).with_columns(run=run) for run, one in enumerate(traces))
+    comparable = (pl.col("fidelity").fill_null(1) == 1) & (pl.col("origin") != RESCORE)
+    if len(trials := trials.filter(comparable).drop_nulls(["val_loss", "test_loss"])) < FEWEST_TRIALS:
+        return {}
+    trials = trials.sample(min(len(trials), MOST_TRIALS), seed=0)
+    constant_loss = float(np.mean([one.header["constant_loss"] for one in traces]))
+    # Worse than the constant predictor is simply useless, and a diverged trial would otherwise explain everything.
+    losses = trials.select("val_loss", "test_loss").to_numpy()
+    losses = losses.clip(max=max(constant_loss, np.quantile(losses, 0.75)))
+    runs = np.unique(trials["run"].to_numpy(), return_inverse=True)[1]
+    header = traces[0].header
+    return explain(space_of_trace(header), header["task"], trials["config"].to_list(), losses, runs, constant_loss)
+
+
+def explain(
+    space: ConfigurationSpace, task: Task, configs: list[str], losses: Array, runs: Array, constant_loss: float
+) -> Tables:
+    """`configs` are JSON, and `losses` is trials by validation and test loss."""
+    targets = np.column_stack([losses, losses[:, 1] - losses[:, 0]])
+    surrogates = Surrogates(space, encode(space, list(map(json.loads, configs))), targets, runs)
+    tables: Tables = defaultdict(list, importance=list(importance_rows(surrogates)))
+    ranked = sorted(
+        (row for row in tables["importance"] if row["target"] == "val_loss"), key=lambda row: -row["importance"]
+    )
+    for rank, row in enumerate(ranked):
+        if row["trials"] >= 2 * PARTS:
+            tables["partial_dependence"] += dependence_rows(surrogates, row["parameter"], by_region=rank < WITH_REGIONS)
+    for table, row in tunability_rows(surrogates, task, abs(constant_loss) or 1.0):
+        tables[table].append(row)
+    return tables

@@ -1,0 +1,63 @@
+"""The explanations that `overtune analyze` writes, and how a build takes them in.
+
+Each is of one dataset's runs in one experiment and resampling, and is filed under a hash of those runs' ids,
+so that an explanation of other runs is never shown.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from overtune_runner import parquet
+from overtune_runner.naming import digest
+from overtune_runner.store import Store
+
+TARGETS = ("val_loss", "test_loss", "moe")
+KEYS = ("study", "experiment", "dataset", "task", "resampling", "metric")
+
+
+def _schema(texts: str, numbers: str, **others: Any) -> pa.Schema:
+    return pa.schema(dict.fromkeys(texts.split(), pa.string()) | others | dict.fromkeys(numbers.split(), pa.float64()))
+
+
+SCHEMAS = {
+    "importance": _schema("target parameter", "importance importance_se variance_share", trials=pa.int64()),
+    "tunability": _schema("learner parameter", "default_loss gain gain_se", trials=pa.int64()),
+    "partial_dependence": _schema(
+        "parameter region level", "value " + " ".join(f"{t} {t}_sd" for t in TARGETS), log_scale=pa.bool_()
+    ),
+    "candidates": _schema("learner config", "relative_loss relative_gain"),
+}
+
+
+def blocks_of(planned: pa.Table, stored: set[str]) -> pl.DataFrame:
+    """The stored runs that are explained together, as `run_ids`, from the rows of manifests."""
+    runs = pl.DataFrame(planned).filter(pl.col("run_id").is_in(list(stored)))
+    return runs.group_by(KEYS, maintain_order=True).agg(run_ids="run_id")
+
+
+def explanation_key(run_ids: list[str], table: str) -> str:
+    return f"explanations/{digest(sorted(run_ids))}/{table}.parquet"
+
+
+def read_explanation(store: Store, run_ids: list[str], table: str) -> pa.Table | None:
+    """None if it is damaged or absent."""
+    with suppress(parquet.CorruptFileError):
+        key = explanation_key(run_ids, table)
+        return parquet.decode(store.read(key) or b"", key)[0].cast(SCHEMAS[table])
+    return None
+
+
+def load_explanations(db: DuckDBPyConnection, store: Store, blocks: pl.DataFrame) -> None:
+    stored = store.versions("explanations")
+    for name, schema in SCHEMAS.items():
+        parts = [blocks.clear().select(KEYS).join(pl.DataFrame(schema.empty_table()), how="cross")]
+        for block in blocks.iter_slices(1):
+            run_ids = block["run_ids"][0].to_list()
+            if explanation_key(run_ids, name) in stored and (table := read_explanation(store, run_ids, name)):
+                parts.append(block.select(KEYS).join(pl.DataFrame(table), how="cross"))
+        db.register("explained", pl.concat(parts).to_arrow())
+        db.execute(f"CREATE OR REPLACE TABLE {'internal.' * (name == 'candidates')}{name} AS FROM explained")
