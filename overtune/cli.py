@@ -44,6 +44,18 @@ class Layout(StrEnum):
 
 
 @app.command()
+def init(
+    file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("study.yaml"),
+    data: Annotated[Path | None, typer.Option(metavar="FILE", help="Your data, instead of a bundled dataset.")] = None,
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="Its column to predict.")] = None,
+) -> None:
+    """Write a commented starter study."""
+    from overtune.commands.init import write_starter
+
+    write_starter(file, data, target)
+
+
+@app.command()
 def run(
     study: StudyArgument,
     store: StoreOption = DEFAULT_STORE,

@@ -26,3 +26,5 @@ JobsOption = Annotated[int | None, typer.Option(min=1, help="Worker processes. [
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 SeparatorOption = Annotated[str | None, typer.Option(help="What separates cells, if it is ambiguous.")]
 DecimalOption = Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark, if it is ambiguous.")]
+SheetOption = Annotated[str | None, typer.Option(help="A workbook's sheet, if several could be meant.")]
+EncodingOption = Annotated[str | None, typer.Option(help="Such as cp1250, for a text file in a rarer encoding.")]

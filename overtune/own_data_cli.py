@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from overtune.options import DecimalOption, JsonOption, SeparatorOption
+from overtune.options import DecimalOption, EncodingOption, JsonOption, SeparatorOption, SheetOption
 
 app = typer.Typer()
-DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV, Parquet or ARFF file.")]
+DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV, xlsx, Parquet or ARFF file.")]
 DateFormatOption = Annotated[str | None, typer.Option(metavar="PATTERN", help="Such as %d/%m/%Y, if it is ambiguous.")]
 
 
@@ -36,6 +36,8 @@ def tune(
     task: Annotated[str | None, typer.Option(help="classification or regression, if it is ambiguous.")] = None,
     separator: SeparatorOption = None,
     decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
     date_format: DateFormatOption = None,
     seed: int = 0,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder named after DATA]")] = None,
@@ -48,7 +50,14 @@ def tune(
     from overtune_runner.study.spec import DatasetSpec
     from overtune_runner.tuning.settings import Settings
 
-    reading = {"separator": separator, "decimal": decimal, "date_format": date_format, "categorical": categorical}
+    reading = {
+        "separator": separator,
+        "decimal": decimal,
+        "sheet": sheet,
+        "encoding": encoding,
+        "date_format": date_format,
+        "categorical": categorical,
+    }
     spec = checked(DatasetSpec, path=str(data), target=target, task=task, drop=drop, group=group, time=time, **reading)
     with in_option_words(None):
         settings = Settings(
@@ -70,6 +79,8 @@ def predict(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
     separator: SeparatorOption = None,
     decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
     date_format: DateFormatOption = None,
 ) -> None:
     """Apply a tuned model to new rows."""
@@ -77,7 +88,14 @@ def predict(
     from overtune.commands.predict import predict_file
     from overtune_runner.study.spec import ReadOptions
 
-    predict_file(model, data, out, checked(ReadOptions, separator=separator, decimal=decimal, date_format=date_format))
+    predict_file(
+        model,
+        data,
+        out,
+        checked(
+            ReadOptions, separator=separator, decimal=decimal, sheet=sheet, encoding=encoding, date_format=date_format
+        ),
+    )
 
 
 @app.command()
@@ -103,6 +121,8 @@ def audit(
     name: Annotated[str, typer.Option(help="The study in the store that it joins.")] = "imported",
     separator: SeparatorOption = None,
     decimal: DecimalOption = None,
+    sheet: SheetOption = None,
+    encoding: EncodingOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say how much of another tool's best score is luck."""
@@ -111,16 +131,6 @@ def audit(
     from overtune_runner.study.spec import ReadOptions
     from overtune_warehouse.audit.searches import Hints
 
-    reading = checked(ReadOptions, separator=separator, decimal=decimal)
-    hints = Hints(
-        val,
-        test,
-        folds,
-        direction,
-        metric and metric.lower(),
-        val_size,
-        study,
-        reading.separator,
-        reading.decimal,
-    )
+    reading = checked(ReadOptions, separator=separator, decimal=decimal, sheet=sheet, encoding=encoding)
+    hints = Hints(val, test, folds, direction, metric and metric.lower(), val_size, study, reading)
     audit_source(source, hints, store, name, as_json)

@@ -38,33 +38,50 @@ def free_port():
     return find
 
 
-@pytest.fixture
-def bucket(tmp_path_factory, monkeypatch, free_port):
-    """A store in a real MinIO server, with its credentials in the environment."""
-    if not shutil.which("minio"):
-        pytest.skip("needs the minio server on PATH")
-    folder, address = tmp_path_factory.mktemp("minio"), f"127.0.0.1:{free_port()}"
-    (folder / "data" / "bucket").mkdir(parents=True)
-    user, password = secrets.token_hex(8), secrets.token_hex(16)
-    offline = dict.fromkeys(("MINIO_UPDATE", "MINIO_CALLHOME_ENABLE", "MINIO_BROWSER"), "off")
-    server = subprocess.Popen(
-        ["minio", "server", folder / "data", "--address", address, "--certs-dir", folder, "--quiet"],
-        env=os.environ | offline | {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+class Minio:
+    """A real server, which a test may stop and start again."""
 
-    def ready():
-        with suppress(OSError), urllib.request.urlopen(f"http://{address}/minio/health/cluster", timeout=2):
+    def __init__(self, folder, port):
+        self.folder, self.address = folder, f"127.0.0.1:{port}"
+        self.user, self.password = secrets.token_hex(8), secrets.token_hex(16)
+        (folder / "data" / "bucket").mkdir(parents=True)
+
+    def start(self):
+        offline = dict.fromkeys(("MINIO_UPDATE", "MINIO_CALLHOME_ENABLE", "MINIO_BROWSER"), "off")
+        self.process = subprocess.Popen(
+            ["minio", "server", self.folder / "data", "--address", self.address, "--certs-dir", self.folder, "--quiet"],
+            env=os.environ | offline | {"MINIO_ROOT_USER": self.user, "MINIO_ROOT_PASSWORD": self.password},
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        wait_until(self.is_ready)
+
+    def is_ready(self):
+        with suppress(OSError), urllib.request.urlopen(f"http://{self.address}/minio/health/cluster", timeout=2):
             return True
 
-    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{address}")
-    monkeypatch.setenv("AWS_ACCESS_KEY_ID", user)
-    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", password)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture
+def minio(tmp_path_factory, monkeypatch, free_port):
+    """With its credentials in the environment."""
+    if not shutil.which("minio"):
+        pytest.skip("needs the minio server on PATH")
+    server = Minio(tmp_path_factory.mktemp("minio"), free_port())
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://{server.address}")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", server.user)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", server.password)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(server.folder / "cache"))
     try:
-        wait_until(ready)
-        yield "s3://bucket/results"
+        server.start()
+        yield server
     finally:
-        server.kill()
-        server.wait()
+        server.stop()
+
+
+@pytest.fixture
+def bucket(minio):
+    return "s3://bucket/results"

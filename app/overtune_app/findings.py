@@ -10,13 +10,23 @@ from overtune_app.figures import overview, resampling
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
 from overtune_warehouse.statistics import ALPHA
-from overtune_warehouse.wording import as_score, count, decimals, is_score, metric_title, number, with_margin
+from overtune_warehouse.wording import (
+    as_score,
+    count,
+    decimals,
+    is_score,
+    luck_sentence,
+    metric_title,
+    number,
+    with_margin,
+)
 
 HEADLINE = {"experiment": "(headline)", "resampling": "(headline)"}
 TERMS = (
     "A search picks the trial with the best validation score. Its selected MOE (meta-overfitting error) is how much "
     "worse that trial then scores on test rows that the search never saw. Each ± is a 95% interval over repetitions."
 )
+MOST_NAMED = 5
 TOO_FEW = "It takes at least two repetitions to tell."
 
 
@@ -87,6 +97,8 @@ def _optimism(view: StudyView) -> Finding:
     for unit, where, own in _by_score(_on_common_datasets(rows)):
         parts = [f"{_pooled(own.filter(optimizer=o), 'selected_moe')} with {o}" for o in view.optimizers(own)]
         sentences.append(f"In {unit}, {where}, the selected MOE is {_listed(parts)}.")
+    lucky = filter(None, (luck_sentence(own.to_dicts()) for _, own in rows.group_by("dataset", maintain_order=True)))
+    sentences += list(lucky)[:MOST_NAMED]
     figures = overview.by_dataset(view, rows, "selected_moe", "Selected MOE")
     return Finding("Is the tuned validation score too optimistic?", sentences, figures)
 

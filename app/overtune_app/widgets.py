@@ -68,10 +68,10 @@ def show_figures(figures: Sequence[Figure], per_row: int = 2) -> None:
                     note(figure.caption)
 
 
-def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None) -> None:
+def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None, verbatim: bool = False) -> None:
     """`download` holds the same rows unrounded, where `rows` are worded for reading."""
-    rows = rows.drop(*HIDDEN, strict=False) if name != "query" else rows
-    rounded = rows.with_columns(pl.selectors.float().round_sig_figs(4)) if name != "query" else rows
+    rows = rows if verbatim else rows.drop(*HIDDEN, strict=False)
+    rounded = rows if verbatim else rows.with_columns(pl.selectors.float().round_sig_figs(4))
     digits = {
         column: st.column_config.NumberColumn(format="%.2g" if column.endswith("_p") else "%.10g")
         for column in rows.select(pl.selectors.float()).columns

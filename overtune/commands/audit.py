@@ -6,10 +6,9 @@ from typing import Any
 
 from overtune.commands.data_options import in_option_words
 from overtune.commands.terminal import print_table, say, tell
-from overtune_runner.errors import OvertuneError
+from overtune_runner.errors import OvertuneError, without_password
 from overtune_runner.metrics import UNKNOWN_METRIC
 from overtune_runner.store import Store
-from overtune_warehouse.audit.from_optuna import without_password
 from overtune_warehouse.audit.searches import Hints
 from overtune_warehouse.audit.sources import read_searches
 from overtune_warehouse.audit.verdict import Audit, audit_search

@@ -7,7 +7,7 @@ from overtune.commands.terminal import print_table, say
 from overtune.options import DEFAULT_STORE
 from overtune_runner.store import Store
 from overtune_warehouse.reading import Warehouse
-from overtune_warehouse.wording import count, decimals, is_score, metric_title, number, quoted_scores
+from overtune_warehouse.wording import count, decimals, is_score, luck_sentence, metric_title, number, quoted_scores
 
 HEADERS = ["Optimizer", "Validation", "Test", "Overfitting (MOE)", "Runs", "Failed trials"]
 LEGEND = """\
@@ -29,7 +29,7 @@ def print_findings(store: Store, study: str) -> None:
         where = f" ({experiment}, {resampling})" if several else ""
         say(f"\n{dataset}{where}: {metric_title(metric)}, {'higher' if is_score(metric) else 'lower'} is better")
         print_table(HEADERS, (_cells(row, places) for row in rows), right=range(1, 6))
-        say(_verdict(rows, places))
+        say(" ".join(filter(None, (_verdict(rows, places), luck_sentence(rows)))))
     option = "" if store.location == DEFAULT_STORE else f" --store {shlex.quote(store.location)}"
     say(f"\n{LEGEND}\n\nFor charts, run: overtune app{option}")
 

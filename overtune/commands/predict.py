@@ -25,7 +25,7 @@ def predict_file(folder: Path, data: Path, out: Path, options: ReadOptions) -> N
     saved = load_model(folder)
     schema = saved.model.schema
     with in_option_words(data):
-        raw, separator = read_raw(data, options.separator, schema.names[0])
+        raw, separator = read_raw(data, options, schema.names[0])
         try:
             features = pl.DataFrame([raw[find_column(raw, "column", name)].alias(name) for name in schema.names])
         except OvertuneError as error:

@@ -8,7 +8,7 @@ from overtune_runner.status import RunStatus, run_statuses
 from overtune_runner.store import Store
 from overtune_runner.study.plan import distinct_runs
 
-MOST_GAPS_NAMED = 40
+MOST_GAPS_NAMED, MOST_RANGES = 40, 15
 
 
 def show_status(argument: str, location: str, repetitions: int | None) -> bool:
@@ -45,4 +45,5 @@ def _ranges(numbers: list[int]) -> str:
     present = set(numbers)
     starts = sorted(n for n in present if n - 1 not in present)
     ends = sorted(n for n in present if n + 1 not in present)
-    return ", ".join(str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True))
+    ranges = [str(a) if a == b else f"{a}-{b}" for a, b in zip(starts, ends, strict=True)]
+    return ", ".join(ranges[:MOST_RANGES]) + (f", ... ({len(present):,} in all)" if len(ranges) > MOST_RANGES else "")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -56,7 +57,7 @@ def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: 
         print(json.dumps(asdict(report) | {"model": str(out)}))
     else:
         say(describe_result(report))
-    tell(f"Saved the model in {out}. `overtune predict {out} NEW_DATA --out predictions.csv` applies it.")
+    tell(f"Saved the model. To apply it: overtune predict {shlex.quote(str(out))} NEW_DATA --out predictions.csv")
 
 
 def parse_costs(entries: list[str]) -> Costs:

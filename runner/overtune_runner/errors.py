@@ -1,5 +1,6 @@
 """Errors that a user can act on. The command line shows them without a traceback."""
 
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -26,3 +27,8 @@ def unknown(kind: str, value: object, choices: Iterable[str]) -> str:
     hint = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
     listed = ", ".join(names[:MOST_CHOICES_LISTED]) + (", ..." if len(names) > MOST_CHOICES_LISTED else "")
     return f"unknown {kind} {value!r}.{hint} Choices: {listed or 'none'}."
+
+
+def without_password(text: str) -> str:
+    """For an address that a message quotes."""
+    return re.sub(r"(?i)(password=)[^&\s]+", r"\1***", re.sub(r"://\S*@", "://***@", text))

@@ -20,7 +20,7 @@ from obstore.exceptions import (
 )
 from obstore.store import LocalStore, S3Store
 
-from overtune_runner.errors import OvertuneError, UnavailableError
+from overtune_runner.errors import OvertuneError, UnavailableError, without_password
 
 # Long enough to ride out a restart of the object store without losing a finished run.
 PATIENT_SECONDS = 120.0
@@ -133,4 +133,4 @@ class Store:
             reason = code[1] if code else str(error).partition("\n")[0].partition("<")[0]
             refused = isinstance(error, PermissionDeniedError | UnauthenticatedError | PermissionError)
             kind = OvertuneError if refused or reason == "NoSuchBucket" else UnavailableError
-            raise kind(f"Cannot {action} {self.location}/{key}: {reason}") from None
+            raise kind(f"Cannot {action} {self.location}/{key}: {without_password(reason)}") from None

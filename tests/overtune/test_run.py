@@ -14,6 +14,7 @@ import pytest
 from sklearn.metrics import accuracy_score, root_mean_squared_error
 
 import overtune as api
+from overtune_runner.store import Store
 from support import COMMAND, ROOT, messy_frame, overtune, stored_results, wait_until, write_study
 
 pytestmark = [pytest.mark.xdist_group("run"), pytest.mark.filterwarnings("ignore")]
@@ -153,8 +154,11 @@ def test_a_damaged_trace_is_named_and_redone(study, store, tmp_path):
     assert stored_results(tmp_path) == stored_results(store)
 
 
-def test_the_same_study_on_s3(study, store, bucket):
-    overtune("run", study, "--store", bucket, "--repetitions", 1)
+def test_the_same_study_on_s3_and_no_credential_in_it(study, store, bucket):
+    done, stored = overtune("run", study, "--store", bucket, "--repetitions", 1), Store(bucket)
+    everything = b"".join(map(stored.read, stored.versions(""))) + (done.stdout + done.stderr).encode()
+    assert b"iris" in everything
+    assert not any(os.environ[name].encode() in everything for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
     assert len(stored_results(bucket)) == 8 and stored_results(bucket).items() <= stored_results(store).items()
     query = "SELECT run_id, selected_moe FROM runs WHERE repetition = 1 ORDER BY ALL"
     assert sql(query, bucket) == sql(query, store)

@@ -2,6 +2,7 @@ import re
 from datetime import date, timedelta
 
 import numpy as np
+import openpyxl
 import polars as pl
 import pytest
 
@@ -74,7 +75,38 @@ def test_other_encodings_and_formats_give_the_same_data(tmp_path):
     FRAME.write_parquet(tmp_path / "d.parquet")
     assert load_source(DatasetSpec(path=str(tmp_path / "d.parquet"), target="y")).info == clean.info
     assert load(tmp_path, CLEAN, "utf-16").info == clean.info
-    assert load(tmp_path, CLEAN, "cp1252").frame["town"].n_unique() == 4
+    assert load(tmp_path, CLEAN, "cp1252").info == clean.info
+    (tmp_path / "d.csv").write_bytes(CLEAN.replace("Köln", "Łódź").encode("cp1250"))
+    assert (
+        load_source(DatasetSpec(path=str(tmp_path / "d.csv"), target="y", encoding="cp1250")).frame["town"][0] == "Łódź"
+    )
+
+
+def test_a_workbook_gives_the_clean_files_data(tmp_path):
+    def saved(**options):
+        book.save(tmp_path / "d.xlsx")
+        return load_source(DatasetSpec(path=str(tmp_path / "d.xlsx"), target="y", **options)).info
+
+    book = openpyxl.Workbook()
+    book.active.append(["These are notes"])
+    sheet = book.create_sheet("Data")
+    for row in [
+        ["My export"],
+        [],
+        [f" {name.upper()}" for name in FRAME.columns],
+        *FRAME.rows()[:9],
+        [],
+        *FRAME.rows()[9:],
+    ]:
+        sheet.append([None, *row])
+    sheet["Z500"].number_format = "0.00"
+    assert saved().content_hash == load(tmp_path, CLEAN).info.content_hash
+    book.copy_worksheet(sheet)
+    with pytest.raises(OvertuneError, match="Add `sheet: Data`"):
+        saved()
+    assert saved(sheet="data").n_rows == 30
+    with pytest.raises(OvertuneError, match="not a whole"):
+        load(tmp_path, CLEAN, name="text.xlsx")
 
 
 @pytest.mark.parametrize(

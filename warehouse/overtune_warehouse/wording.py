@@ -1,6 +1,7 @@
 """Losses and uncertainties as people quote them."""
 
 import math
+from statistics import fmean
 from typing import Any
 
 from overtune_runner.metrics import METRICS, UNKNOWN_METRIC, Metric
@@ -50,6 +51,22 @@ def quoted_scores(row: dict[str, Any], places: int) -> tuple[str, str, str]:
         number(as_score(row["val_loss"], row["metric"]), places),
         with_margin(test, high, places),
         with_margin(row["selected_moe"], row["selected_moe_high"], places),
+    )
+
+
+def luck_sentence(rows: list[dict[str, Any]]) -> str | None:
+    """For one dataset's rows of `summary`, if nearly all of the gain over the trivial predictor is gone on test."""
+    if not (rows := [row for row in rows if None not in (row["test_loss"], row["constant_loss"])]):
+        return None
+    chance, val, test = (fmean(row[key] for row in rows) for key in ("constant_loss", "val_loss", "test_loss"))
+    clearly_better = any(row["test_loss_high"] is not None and row["test_loss_high"] < chance for row in rows)
+    if clearly_better or val >= chance or chance - test > (chance - val) / 4:
+        return None
+    metric, places = rows[0]["metric"], decimals(rows[0]["metric"], chance)
+    chance_text, val_text, test_text = (number(as_score(loss, metric), places) for loss in (chance, val, test))
+    return (
+        f"On {rows[0]['dataset']}, the gain is luck: chance level is {chance_text}, and the winners score "
+        f"{val_text} on validation but {test_text} on test."
     )
 
 

@@ -70,4 +70,4 @@ def show(view: StudyView) -> None:
         else:
             if answer.cut:
                 note(f"These are the first {MAX_ROWS:,} rows.")
-            show_table(answer.rows, "query")
+            show_table(answer.rows, "query", verbatim=True)

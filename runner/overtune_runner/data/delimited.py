@@ -9,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
+from overtune_runner.data.limits import check_shape
 from overtune_runner.errors import OvertuneError
 
 SEPARATORS = ",;\t|"
@@ -25,6 +26,7 @@ def read_cells(text: str, separator: str | None, target: str) -> tuple[pl.DataFr
     if not records:
         raise OvertuneError("the file is empty.")
     header_end, header = _header(records, target)
+    check_shape(text.count("\n"), len(header))
     names = [f"column {position + 1}" for position in range(len(header))]
     ragged: list[str] = []
 

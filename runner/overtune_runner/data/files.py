@@ -1,4 +1,4 @@
-"""Reads a user's CSV, Parquet or ARFF file."""
+"""Reads a user's CSV, Excel, Parquet or ARFF file."""
 
 import hashlib
 from dataclasses import dataclass
@@ -10,12 +10,16 @@ import polars as pl
 
 from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.delimited import read_cells
+from overtune_runner.data.limits import check_shape, check_size
 from overtune_runner.data.table import Table, make_table
+from overtune_runner.data.workbooks import sheet_text
 from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.spec import DatasetSpec, ReadOptions
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data")
-MAX_FILE_BYTES = 4 * 10**9
+SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".pq", ".arff")
+# What Excel and Notepad write. Among every code page there is, a few accents would be matched at random.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ def read_file(spec: DatasetSpec) -> Table:
 
 def read_columns(spec: DatasetSpec, keep: tuple[str, ...] = ()) -> Columns:
     assert spec.path and spec.target
-    frame, separator = read_raw(Path(spec.path), spec.separator, spec.target, spec.sha256)
+    frame, separator = read_raw(Path(spec.path), spec, spec.target, spec.sha256)
     target = find_column(frame, "target", spec.target)
     categorical, dropped, kept = (
         [find_column(frame, f"column in `{option}`", name) for name in names]
@@ -66,36 +70,54 @@ def read_columns(spec: DatasetSpec, keep: tuple[str, ...] = ()) -> Columns:
 
 
 def read_raw(
-    path: Path, separator: str | None, a_column: str, sha256: str | None = None
+    path: Path, options: ReadOptions, a_column: str, sha256: str | None = None
 ) -> tuple[pl.DataFrame, str | None]:
     """The table whose header names `a_column`. A text file's cells are still text, and come with its separator."""
+    if (suffix := path.suffix.lower()) not in SUFFIXES:
+        raise OvertuneError(unknown("file type", suffix, SUFFIXES))
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise OvertuneError("it is over the limit of 4 GB. Save a sample.")
+        check_size(path.stat().st_size)
+        if suffix in (*TEXT_SUFFIXES, ".arff"):
+            _count_lines(path)
         content = path.read_bytes()
     except OSError as error:
         raise OvertuneError(f"cannot read it: {error.strerror}.") from None
     if sha256 and sha256 != hashlib.sha256(content).hexdigest():
         raise OvertuneError("it changed while the study was starting. Run the command again.")
-    suffix = path.suffix.lower()
     if suffix in (".parquet", ".pq"):
         return read_parquet(content), None
-    if suffix == ".arff":
-        return _read_arff(as_text(content)), None
-    if suffix in TEXT_SUFFIXES:
-        return read_cells(as_text(content), separator, a_column)
-    raise OvertuneError(unknown("file type", suffix, (*TEXT_SUFFIXES, ".parquet", ".arff")))
+    if suffix == ".xlsx":
+        return read_cells(sheet_text(content, options.sheet, a_column), ",", a_column)
+    text = as_text(content, options.encoding)
+    del content
+    return (_read_arff(text), None) if suffix == ".arff" else read_cells(text, options.separator, a_column)
 
 
 def read_parquet(content: bytes) -> pl.DataFrame:
     try:
+        # From the footer: a small file can hold billions of equal cells.
+        footer = pl.scan_parquet(content)
+        check_shape(footer.select(pl.len()).collect().item(), len(footer.collect_schema()))
         return pl.read_parquet(content)
     except pl.exceptions.PolarsError as error:
         raise OvertuneError(f"it is not a whole Parquet file: {error}") from None
 
 
-def as_text(content: bytes) -> str:
-    return str(charset_normalizer.from_bytes(content).best() or "")
+def as_text(content: bytes, encoding: str | None = None) -> str:
+    if encoding is None:
+        return str(charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best() or "")
+    try:
+        return content.decode(encoding)
+    except (LookupError, UnicodeError) as error:
+        raise OvertuneError(f"`encoding` does not fit it: {error}") from None
+
+
+def _count_lines(path: Path) -> None:
+    """Refuses too many before the file is in memory."""
+    lines = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 24):
+            check_shape(rows=(lines := lines + (block.count(b"\n") or block.count(b"\r"))))
 
 
 def _read_arff(text: str) -> pl.DataFrame:

@@ -10,14 +10,12 @@ import polars as pl
 from overtune_runner import parquet
 from overtune_runner.aliases import Array, Task
 from overtune_runner.data.dataset import DatasetInfo, Rows, Sample
+from overtune_runner.data.limits import MAX_CLASSES, MIN_ROWS, check_shape
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.resampling import Split, Splitter, make_split
 from overtune_runner.splitting import Structure, strata_of
 from overtune_runner.study.spec import ResamplingSpec
 
-MIN_ROWS = 20
-MAX_COLUMNS = 20_000
-MAX_CLASSES = 1000
 # A numeric target with up to this many whole values may be classes or a quantity.
 AMBIGUOUS_TARGET_VALUES = 20
 
@@ -136,8 +134,7 @@ def _labelled(
 ) -> tuple[pl.DataFrame, pl.Series, Task]:
     if target not in frame.columns:
         raise OvertuneError(unknown("target", target, frame.columns))
-    if frame.width > MAX_COLUMNS:
-        raise OvertuneError(f"it has {frame.width:,} columns, and the limit is {MAX_COLUMNS:,}.")
+    check_shape(*frame.shape)
     labels = typed_column(frame[target], notes)
     if unlabelled := labels.null_count():
         frame, labels = frame.filter(labels.is_not_null()), labels.drop_nulls()

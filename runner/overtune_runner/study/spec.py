@@ -37,6 +37,8 @@ class ReadOptions(Spec):
     separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
     categorical: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
 

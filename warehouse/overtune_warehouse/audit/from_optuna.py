@@ -1,12 +1,11 @@
 """Optuna's storages, opened through Optuna."""
 
-import re
 import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.errors import OvertuneError, unknown, without_password
 from overtune_runner.trial import Status
 from overtune_warehouse.audit.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
 
@@ -33,10 +32,6 @@ def read_optuna(source: str | Path, hints: Hints) -> list[Search]:
         except Exception as error:  # Each database driver has errors of its own.
             reason = without_password(str(error).partition("\n")[0])
             raise OvertuneError(f"Optuna cannot open it ({type(error).__name__}: {reason})") from None
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"(?i)(password=)[^&\s]+", r"\1***", re.sub(r"://\S*@", "://***@", text))
 
 
 def _open(optuna: Any, source: str | Path, scratch: Path) -> Any:

@@ -12,7 +12,6 @@ from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.files import as_text, find_column, read_raw
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
-from overtune_runner.study.spec import ReadOptions
 from overtune_runner.trial import Status
 from overtune_warehouse.audit.searches import Direction, ForeignTrial, Hints, Search, finite
 
@@ -33,7 +32,7 @@ def read_table(path: Path, hints: Hints) -> Search:
     if path.suffix.lower() == ".json":
         frame, separator = _read_json(path), None
     else:
-        frame, separator = read_raw(path, hints.separator, hints.val or "mean_test_score")
+        frame, separator = read_raw(path, hints.reading, hints.val or "mean_test_score")
     scores = [name for name in frame.columns if CV_SCORE.fullmatch(name)]
     val = find_column(frame, "column", hints.val) if hints.val else _only_score(frame, scores, hints)
     scorer = CV_SCORE.fullmatch(val)
@@ -85,7 +84,7 @@ def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
 
 
 def _numbers(columns: pl.DataFrame, separator: str | None, hints: Hints) -> pl.DataFrame:
-    typed = typed_columns(columns.cast(pl.String), ReadOptions(decimal=hints.decimal), separator or ",", [])
+    typed = typed_columns(columns.cast(pl.String), hints.reading, separator or ",", [])
     for column in typed:
         if column.count() and not column.dtype.is_numeric():
             raise OvertuneError(f"column {column.name!r} must hold numbers, but it has {column.drop_nulls()[0]!r}.")

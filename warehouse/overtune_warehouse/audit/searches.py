@@ -7,6 +7,7 @@ from typing import Any, Literal
 from overtune_runner.aliases import Array, Config
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.metrics import METRICS
+from overtune_runner.study.spec import ReadOptions
 from overtune_runner.trial import Status
 
 Direction = Literal["minimize", "maximize"]
@@ -24,8 +25,7 @@ class Hints:
     metric: str | None = None
     val_size: int | None = None
     study: str | None = None
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
+    reading: ReadOptions = field(default_factory=ReadOptions)
 
     def __post_init__(self) -> None:
         if self.metric is not None and self.metric not in METRICS:
