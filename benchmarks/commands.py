@@ -26,7 +26,7 @@ def made_up(rows: int, columns: int = 20) -> pl.DataFrame:
 
 
 def steps(folder: Path, scale: int) -> Iterator[Step]:
-    """A study of 2 runs, 2,000 rows to tune on, 20,000 to read or predict, and 200 trials to audit, times `scale`."""
+    """A study of 2 runs, 500 rows to tune on, 20,000 to read or predict, and 200 trials to audit, times `scale`."""
 
     def command(*arguments: object) -> Callable[[], float]:
         return lambda: overtune(*arguments).cpu_seconds
@@ -39,7 +39,7 @@ def steps(folder: Path, scale: int) -> Iterator[Step]:
 
         return timed
 
-    few, many, store = made_up(2000 * scale), made_up(20_000 * scale), ("--store", folder / "store")
+    few, many, store = made_up(500 * scale), made_up(20_000 * scale), ("--store", folder / "store")
     few.write_csv(folder / "few.csv")
     many.write_csv(folder / "many.csv")
     book = openpyxl.Workbook(write_only=True)
@@ -57,14 +57,14 @@ def steps(folder: Path, scale: int) -> Iterator[Step]:
     yield "init", command("init", folder / "starter.yaml")
     for name in ("plan", "stage", "run", "status"):
         yield name, command(name, study, *store)
-    for name in ("build", "analyze"):
-        yield name, command(name, *store)
+    yield "build, nothing new", command("build", *store)
+    yield "analyze", command("analyze", *store)
     yield "sql", command("sql", "SELECT learner, avg(moe) FROM trials GROUP BY 1", *store)
     for name in ("report", "export", "experience"):
         yield name, command(name, *store, "--out", folder / name)
     yield "export --format smac", command("export", *store, "--format", "smac", "--out", folder / "smac")
-    run_id = next(folder.glob("store/traces/*")).stem
-    yield "replay()", call(lambda: api.replay(folder / "store", run_id, 1))
+    replay, run_id = api.replay, next(folder.glob("store/traces/*")).stem
+    yield "replay()", call(lambda: replay(folder / "store", run_id, 1))
 
     yield "tune", command("tune", folder / "few.csv", "--target", "y", "--out", folder / "model")
     for name in ("many.csv", "few.xlsx"):

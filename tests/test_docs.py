@@ -2,15 +2,23 @@
 
 import os
 import re
+import shlex
+import shutil
+import subprocess
+import sys
 
+import pandas as pd
 import pytest
+from sklearn.datasets import load_digits
+from sklearn.model_selection import GridSearchCV
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import fill_store
 from overtune_runner.store import Store
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.build import build_warehouse
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
-from support import ROOT, study_of
+from support import ROOT, messy_frame, overtune, study_of
 
 pytestmark = pytest.mark.xdist_group("docs")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -59,3 +67,28 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.slow
+def test_the_commands_and_the_python_run_in_the_order_of_the_manual(tmp_path):
+    """The cluster's are run by the cluster tests, and serving the app by the browser tests."""
+    for folder in ("studies", "examples"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for seed, name in enumerate(("churn.csv", "new-customers.csv")):
+        messy_frame("binary", seed=seed).rename({"y": "churned"}).write_csv(tmp_path / name)
+    search = GridSearchCV(DecisionTreeClassifier(), {"max_depth": [1, 2, 4]}).fit(*load_digits(return_X_y=True))
+    pd.DataFrame(search.cv_results_).to_csv(tmp_path / "cv_results.csv")
+    order = re.findall(r"\]\((docs/\w+\.md)\)", (ROOT / "README.md").read_text().partition("## Docs")[2])
+    assert {ROOT / page for page in order} == set(PAGES[1:])
+    ran = 0
+    for page in ["README.md", *(page for page in dict.fromkeys(order) if page != "docs/cluster.md")]:
+        for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL):
+            if language == "python":
+                subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+            for line in code.splitlines() if language == "sh" else ():
+                program, *arguments = shlex.split(line.removeprefix("uv run "), comments=True)
+                if program == "overtune" and arguments[0] != "app":
+                    # One repetition of each study is enough to show that it runs.
+                    overtune(*arguments, *["--repetitions", 1] * (arguments[0] == "run"), cwd=tmp_path)
+                    ran += 1
+    assert ran >= 10

@@ -1,4 +1,4 @@
-"""Odd searches and odd machines, through the command line. docs/development.md lists where the other hard cases are."""
+"""Odd searches and odd machines, through the command line."""
 
 import os
 import re

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,20 +12,24 @@ import duckdb
 import pyarrow as pa
 
 from overtune_runner.errors import OvertuneError, UnavailableError
+from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.trace import crash_key, read_crash
 from overtune_warehouse import models
 from overtune_warehouse.analysed import load_analyses
-from overtune_warehouse.derive import derive_tables
 from overtune_warehouse.explained import blocks_of, load_explanations
 from overtune_warehouse.ingest import make_batch
-from overtune_warehouse.reading import WAREHOUSE_KEY
+from overtune_warehouse.reading import WAREHOUSE_KEY, NoWarehouseError, attach, warehouse_file
 from overtune_warehouse.sources import Traces
 
 MEMORY_LIMIT = "2GB"
 MAX_ATTEMPTS = 5
 ABANDONED_SECONDS = 86_400
+INPUTS = ("studies", "traces", "packs", "crashes", "analyses", "explanations")
+RECORD = """
+    CREATE OR REPLACE TABLE internal.build AS SELECT ? AS fingerprint, ? AS inputs, ? AS runs, ?::VARCHAR[] AS warnings
+"""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,9 @@ def build_warehouse(store: Store) -> BuildReport:
     for _ in range(MAX_ATTEMPTS):
         # Read before anything else. If another build lands meanwhile, ours may be the older, and starts over.
         version = store.version(WAREHOUSE_KEY)
+        inputs = digest(models.fingerprint(), [store.versions(folder) for folder in INPUTS])
+        if version and (report := _last_report(store, inputs)):
+            return report
         manifests = read_manifests(store)
         with _workspace(store) as folder:
             file = folder / WAREHOUSE_KEY
@@ -47,11 +54,21 @@ def build_warehouse(store: Store) -> BuildReport:
             try:
                 with _open_for_update(file) as db:
                     report = _update(db, store, pa.concat_tables(manifest.runs for manifest in manifests))
+                    built = [models.fingerprint(), inputs, report.runs, report.warnings]
+                    db.execute(RECORD, built)
             except duckdb.IOException as error:
                 raise UnavailableError(f"Cannot build the warehouse: {error}") from None
             if store.replace(WAREHOUSE_KEY, file, version):
                 return report
     raise UnavailableError(f"Other builds keep replacing {store}/{WAREHOUSE_KEY}. Try again when they are done.")
+
+
+def _last_report(store: Store, inputs: str) -> BuildReport | None:
+    """That of the current warehouse, if this release built it from these very files."""
+    with suppress(NoWarehouseError, duckdb.Error), attach(warehouse_file(store)) as db:
+        found = db.execute("SELECT runs, 0, warnings FROM internal.build WHERE inputs = ?", [inputs]).fetchone()
+        return BuildReport(*found) if found else None
+    return None
 
 
 @contextmanager
@@ -93,6 +110,9 @@ def _open_for_update(file: Path) -> duckdb.DuckDBPyConnection:
 
 
 def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> BuildReport:
+    # SciPy takes longer to import than finding that there is nothing to do.
+    from overtune_warehouse.derive import derive_tables
+
     traces = Traces(store)
     run_ids = list(dict.fromkeys(planned["run_id"].to_pylist()))
     stored = {run_id: version for run_id in run_ids if (version := traces.version(run_id))}
@@ -117,7 +137,6 @@ def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> B
     warnings = load_analyses(db, store)
     load_explanations(db, store, blocks_of(planned, set(stored)))
     derive_tables(db)
-    db.execute("CREATE OR REPLACE TABLE internal.build AS SELECT ? AS fingerprint", [models.fingerprint()])
     warnings += [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)
     return BuildReport(len(stored) - len(traces.damaged), len(new) - len(traces.damaged), warnings)
 

@@ -71,7 +71,7 @@ class Warehouse:
     @property
     def is_current(self) -> bool:
         """Whether this release built it."""
-        return bool(self.query("FROM internal.build").item() == models.fingerprint())
+        return bool(self.query("SELECT fingerprint FROM internal.build").item() == models.fingerprint())
 
     def query(self, sql: str, **parameters: object) -> pl.DataFrame:
         with self._db.cursor() as cursor:

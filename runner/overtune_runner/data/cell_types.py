@@ -36,14 +36,20 @@ def typed_columns(cells: pl.DataFrame, options: ReadOptions, separator: str, not
 
 
 def _without(column: pl.Series, spellings: list[str]) -> pl.Series:
-    return column.set(column.str.to_lowercase().is_in(spellings).fill_null(False), None)
+    spelt = column.str.contains(f"(?i)^({'|'.join(map(pl.escape_regex, spellings))})$")
+    return column.set(spelt.fill_null(False), None) if spelt.any() else column
 
 
 def _readings(column: pl.Series) -> dict[str, pl.Series]:
     """The column's numbers under each decimal mark, with null where a cell is not one."""
     plain = column.cast(pl.Float64, strict=False)
-    # Only a dot before exactly three digits could be read another way.
-    if plain.null_count() == column.null_count() and not column.str.contains(".", literal=True).any():
+    # Most columns hold plain numbers, and of those only 1.234 can be read another way.
+    if plain.null_count() == column.null_count():
+        with_commas = plain.set(column.str.contains(".", literal=True).fill_null(False), None)
+        if len(rows := column.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").arg_true()):
+            with_commas = with_commas.scatter(rows, column[rows].str.replace(".", "", literal=True).cast(pl.Float64))
+        return {".": plain, ",": with_commas}
+    if not column.str.contains(r"^\W*(\d|(?i:inf))").any():
         return {".": plain, ",": plain}
     bare = (
         column.str.replace("−", "-", literal=True)  # noqa: RUF001
@@ -81,7 +87,8 @@ def _decimal_mark(readings: dict[str, dict[str, pl.Series]], separator: str) -> 
 def _typed(
     column: pl.Series, readings: dict[str, pl.Series], decimal: str, options: ReadOptions, notes: list[str]
 ) -> pl.Series:
-    numbers, present = readings[decimal], _without(column, MISSING_NUMBERS)
+    numbers = readings[decimal]
+    present = column if numbers.count() == column.count() else _without(column, MISSING_NUMBERS)
     if numbers.count() and numbers.count() == present.count():
         return numbers
     if present.count() and present.str.contains(DATE_SHAPE).sum() >= MOSTLY * present.count():
@@ -94,8 +101,7 @@ def _typed(
         )
     if numbers.count():
         notes.append(f"read {column.name} as categories: it mixes numbers and text")
-    lower = column.str.to_lowercase()
-    return lower if lower.drop_nulls().is_in(["true", "false"]).all() else column
+    return column.str.to_lowercase() if column.str.contains("(?i)^(true|false)$").all() else column
 
 
 def _dates(column: pl.Series, date_format: str | None) -> pl.Series:

@@ -47,8 +47,10 @@ def read_cells(text: str, separator: str | None, target: str) -> tuple[pl.DataFr
         )
     except pa.ArrowInvalid as error:
         raise OvertuneError(ragged[0] if ragged else str(error)) from None
+    frame = pl.DataFrame(cells).select(pl.all().str.strip_chars())
     # A space before an opening quote leaves the quotes in the cell.
-    frame = pl.DataFrame(cells).select(pl.all().str.strip_chars().str.replace('^"([^"]*)"$', "$1"))
+    quoted = [column.name for column in frame if column.str.starts_with('"').any()]
+    frame = frame.with_columns(pl.col(quoted).str.replace('^"([^"]*)"$', "$1"))
     frame = frame.filter(pl.any_horizontal(pl.all() != ""))
     titled = [(title or name, frame[name]) for title, name in zip(header, names, strict=True)
               if title or (frame[name] != "").any()]  # fmt: skip

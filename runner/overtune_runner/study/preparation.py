@@ -65,9 +65,11 @@ def _check_search(store: Store, study: Study, spec: DatasetSpec, table: Table) -
 
             job = make_job(run, table, store)
             with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-                kind, problem = parts.optimizer_kind(job), parts.make_problem(job, 1.0, Path(scratch))
-                if not run.group.optimizer.plugin:
-                    kind(problem)
+                problem = parts.make_problem(job, 1.0, Path(scratch))
+                if problem.spec.plugin:
+                    parts.optimizer_kind(job)
+                elif problem.spec.prior or problem.spec.name == "grid":
+                    parts.optimizer_kind(job)(problem)
 
 
 def check_same_data(statuses: list[RunStatus], datasets: dict[str, DatasetInfo]) -> None:
