@@ -76,6 +76,10 @@ def test_other_encodings_and_formats_give_the_same_data(tmp_path):
     assert load_source(DatasetSpec(path=str(tmp_path / "d.parquet"), target="y")).info == clean.info
     assert load(tmp_path, CLEAN, "utf-16").info == clean.info
     assert load(tmp_path, CLEAN, "cp1252").info == clean.info
+    for encoding in ("utf-8", "cp1252"):
+        assert (
+            load(tmp_path, CLEAN.replace("Köln", "Maë Sâvä-Beçdâvî"), encoding).frame["town"][0] == "Maë Sâvä-Beçdâvî"
+        )
     (tmp_path / "d.csv").write_bytes(CLEAN.replace("Köln", "Łódź").encode("cp1250"))
     assert (
         load_source(DatasetSpec(path=str(tmp_path / "d.csv"), target="y", encoding="cp1250")).frame["town"][0] == "Łódź"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import arff
-import charset_normalizer
+import chardet
 import polars as pl
 
 from overtune_runner.data.cell_types import typed_columns
@@ -19,7 +19,7 @@ from overtune_runner.study.spec import DatasetSpec, ReadOptions
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data")
 SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".pq", ".arff")
 # What Excel and Notepad write. Among every code page there is, a few accents would be matched at random.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
 @dataclass(frozen=True)
@@ -104,12 +104,11 @@ def read_parquet(content: bytes) -> pl.DataFrame:
 
 
 def as_text(content: bytes, encoding: str | None = None) -> str:
-    if encoding is None:
-        return str(charset_normalizer.from_bytes(content, cp_isolation=ENCODINGS).best() or "")
+    encoding = encoding or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
-        return content.decode(encoding)
+        return content.decode(encoding or "utf-8")
     except (LookupError, UnicodeError) as error:
-        raise OvertuneError(f"`encoding` does not fit it: {error}") from None
+        raise OvertuneError(f"it cannot be read as text ({error}). Give the right `encoding`.") from None
 
 
 def _count_lines(path: Path) -> None:

@@ -8,6 +8,7 @@ from ConfigSpace import ConfigurationSpace
 
 from overtune_runner import plugins, stopping
 from overtune_runner.benchmark_evaluation import BenchmarkEvaluator
+from overtune_runner.errors import OvertuneError
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.execution.messages import Job
 from overtune_runner.experience import lessons_for, mean_risks, warm_start
@@ -15,6 +16,7 @@ from overtune_runner.feedback import AdaptiveThresholdout, Feedback, GaussianThr
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Optimizer, Problem, optimizer_class
+from overtune_runner.optimizers.vectors import choices_of, is_numeric
 from overtune_runner.regret import RegretBound
 from overtune_runner.space.models import Models
 
@@ -25,7 +27,12 @@ def make_models(job: Job) -> Models:
 
 def make_space(job: Job) -> ConfigurationSpace:
     benchmark = _benchmark(job)
-    return deepcopy(benchmark.space) if benchmark else make_models(job).space(job.sample.info.task)
+    space = deepcopy(benchmark.space) if benchmark else make_models(job).space(job.sample.info.task)
+    for name, parameter in space.items():
+        for choice in [] if is_numeric(parameter) else choices_of(parameter):
+            if not isinstance(choice, str | int | float | np.generic | None):
+                raise OvertuneError(f"{name} has the choice {choice!r}, but a trace keeps only text and numbers.")
+    return space
 
 
 def make_evaluator(job: Job) -> Evaluator | BenchmarkEvaluator:

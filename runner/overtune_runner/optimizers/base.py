@@ -40,10 +40,15 @@ class Proposal:
     fidelity: float = 1.0
     acquisition: float | None = None
 
+    def __post_init__(self) -> None:
+        if not 0 < self.fidelity <= 1:
+            raise ValueError(f"A fidelity must be above 0 and at most 1, got {self.fidelity}.")
+        plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in self.config.items()}
+        object.__setattr__(self, "config", plain)
+
     @classmethod
     def of(cls, configuration: Configuration, origin: str = "model", fidelity: float = 1.0) -> "Proposal":
-        values = dict(configuration)
-        return cls({k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}, origin, fidelity)
+        return cls(dict(configuration), origin, fidelity)
 
 
 class Optimizer(ABC):
