@@ -1,4 +1,4 @@
-"""How good the refitted blend really is. docs/tune.md gives the reasons, and how the constants were set."""
+"""How good the refitted blend really is. docs/tune.md has the method."""
 
 import math
 from dataclasses import dataclass, replace

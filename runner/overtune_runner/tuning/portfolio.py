@@ -30,7 +30,7 @@ def _network(features: str, layers: int, alpha: float, steps: int) -> Config:
     return _config("Network", features, units=32, layers=layers, alpha=alpha, max_iter=steps)
 
 
-# Roughly by what each added to the blend per second, on the datasets that docs/tune.md lists.
+# Roughly by what each added to the blend per second, on other datasets than docs/tune.md reports on.
 PORTFOLIO = [
     _config("Linear", "quantile", alpha=10.0),
     _boosting("ordinal", 50, 0.12, 12, 10, 0.4),
