@@ -42,7 +42,7 @@ def traces(store):
 
 
 def test_a_soak_of_50_random_kills(tmp_path):
-    (study, reference), store, draw = unbroken(tmp_path, 30), tmp_path / "store", random.Random(0)
+    (study, reference), store, draw = unbroken(tmp_path, 40), tmp_path / "store", random.Random(0)
     run, deaths = ["run", study, "--store", store, "--jobs", "1"], Counter()
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     overtune("stage", study, "--store", store)

@@ -56,7 +56,9 @@ def build_warehouse(store: Store) -> BuildReport:
                     report = _update(db, store, pa.concat_tables(manifest.runs for manifest in manifests))
                     built = [models.fingerprint(), inputs, report.runs, report.warnings]
                     db.execute(RECORD, built)
-            except duckdb.IOException as error:
+                    # Closing would do it too, but says nothing if the disk is full.
+                    db.execute("CHECKPOINT")
+            except (duckdb.OperationalError, duckdb.FatalException) as error:
                 raise UnavailableError(f"Cannot build the warehouse: {error}") from None
             if store.replace(WAREHOUSE_KEY, file, version):
                 return report
