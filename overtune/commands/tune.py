@@ -13,8 +13,8 @@ from rich.progress import Progress
 from overtune.commands.data_options import in_option_words
 from overtune.commands.terminal import err, say, tell
 from overtune.commands.tune_wording import describe_problem, describe_result
+from overtune_runner.data.columns import labelled, levels_of, values_of
 from overtune_runner.data.files import read_columns
-from overtune_runner.data.table import labelled_rows
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
 from overtune_runner.scoring import Costs
@@ -37,16 +37,16 @@ def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: 
     with in_option_words(path):
         columns = read_columns(spec, keep=settings.keep)
         settings = replace(settings, group=columns.group, time=columns.time, keep=columns.kept)
-        features, y, classes = labelled_rows(columns.frame, columns.target, spec.task, columns.notes)
-        problem = pose(features, y, classes, settings)
+        features, labels, task = labelled(columns.frame, columns.target, spec.task, columns.notes)
+        problem = pose(features, values_of(labels), [] if task == "regression" else levels_of(labels), settings)
         del features
         describe_problem(str(path), columns, problem)
         with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
-            task = bar.add_task("Tuning", total=None)
+            line = bar.add_task("Tuning", total=None)
 
             def on_trial(trials: int) -> None:
                 done = max(trials / settings.most_trials, (monotonic() - started) / settings.most_seconds)
-                bar.update(task, total=1.05, completed=done)
+                bar.update(line, total=1.05, completed=done)
 
             model, report = tune(problem, settings, started, on_trial)
     report = replace(report, dropped=[*columns.dropped, *report.dropped])

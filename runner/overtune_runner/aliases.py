@@ -2,7 +2,6 @@
 
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
 Task = Literal["binary", "multiclass", "regression", "benchmark"]
@@ -12,4 +11,3 @@ PredictionKind = Literal["labels", "scores", "none"]
 Config = dict[str, Any]
 Estimator = Any
 Array = NDArray[Any]
-Floats = NDArray[np.float64]

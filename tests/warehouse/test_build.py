@@ -5,7 +5,7 @@ from polars.testing import assert_frame_equal
 from benchmarks.synthetic import drifting_losses, fill_store
 from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
-from overtune_warehouse import build
+from overtune_warehouse import derive
 from overtune_warehouse.build import build_warehouse
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
 from overtune_warehouse.spreadsheets import to_csv, to_latex
@@ -39,15 +39,15 @@ def test_an_incremental_build_equals_a_fresh_one(tmp_path):
 def test_an_older_build_never_replaces_a_newer_one(kind, tmp_path, request, monkeypatch):
     store = Store(request.getfixturevalue("bucket") if kind == "s3" else tmp_path)
     fill_store(store, study(repetitions=1))
-    derive_tables = build.derive_tables
+    derive_tables = derive.derive_tables
 
     def overtaken(db):
-        monkeypatch.setattr(build, "derive_tables", derive_tables)
+        monkeypatch.setattr(derive, "derive_tables", derive_tables)
         fill_store(store, study(repetitions=2))
         build_warehouse(store)
         derive_tables(db)
 
-    monkeypatch.setattr(build, "derive_tables", overtaken)
+    monkeypatch.setattr(derive, "derive_tables", overtaken)
     build_warehouse(store)
     assert len(Warehouse(store).query("FROM runs")) == 12
 

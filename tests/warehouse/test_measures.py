@@ -176,6 +176,19 @@ def test_ranks_and_friedman(warehouse):
     assert row["critical_difference"] == pytest.approx(2.343 * np.sqrt(12 / 30), abs=1e-3)
 
 
+def test_the_final_rank_counts_an_optimizer_that_ended_early(tmp_path):
+    def losses(run):
+        falling = np.array([0.3, 0.3] if run.group.optimizer.name == "random" else [0.4, 0.4, 0.1])
+        return falling, falling
+
+    fill_store(Store(tmp_path), study_of(datasets=[31], optimizers=["random", "bo"], iterations=3), losses)
+    build_warehouse(Store(tmp_path))
+    ranks = Warehouse(Store(tmp_path)).query(
+        "SELECT mean_rank FROM ranks WHERE (experiment, scope, optimizer) = ('main', 'all', 'bo') ORDER BY iteration"
+    )
+    assert ranks["mean_rank"].to_list() == [2, 2, 1]
+
+
 def test_correlations_over_datasets(warehouse):
     moes = [incumbents(dataset, "bo")[1].mean() for dataset in CLASSIFIED]
     attainable = [1 - min(incumbents(dataset, o)[0].mean() for o in OPTIMIZERS) for dataset in CLASSIFIED]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from overtune_runner.aliases import Array, Task
-from overtune_runner.data.table import shaping_values
+from overtune_runner.data.columns import shaping, values_of
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.metrics import check_suits, default_metric
 from overtune_runner.naming import derive_seed
@@ -52,7 +52,7 @@ def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) 
     metric = settings.metric or _suitable_metric(y, task)
     check_suits(metric, task)
     groups, times = (
-        shaping_values(frame, n, n == settings.time) if n else None for n in (settings.group, settings.time)
+        values_of(shaping(frame, n, n == settings.time)) if n else None for n in (settings.group, settings.time)
     )
     structure = Structure(strata_of(y, len(classes)), groups, times)
     features = [column for column in frame if column.name not in (settings.group, settings.time)]

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from overtune_runner.aliases import Array
-from overtune_runner.data.table import typed_column
+from overtune_runner.data.columns import typed_column
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.tuning.features import Layout
 
