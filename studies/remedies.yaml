@@ -3,7 +3,7 @@
 name: what-helps
 datasets: [1464, 37, 11, 531]   # blood-transfusion, diabetes, balance-scale, boston
 optimizers: [bo]
-repetitions: 5
+repetitions: 7
 iterations: 250
 fits: 250
 
@@ -31,6 +31,7 @@ experiments:
 
   # Its second phase alone takes up to 500 fits.
   - name: two-phase
+    repetitions: 5
     iterations: 600
     fits: 600
     resampling: [holdout, {name: holdout, selection: two-phase}]

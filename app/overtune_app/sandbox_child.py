@@ -2,14 +2,13 @@
 
 import signal
 import sys
-from itertools import islice
 from pathlib import Path
 
 import duckdb
 import pyarrow as pa
 
 from overtune_runner.errors import OvertuneError
-from overtune_warehouse.reading import attach
+from overtune_warehouse.reading import attach, first_rows
 
 MAX_ROWS = 10_000
 MAX_RESULT_BYTES = 20_000_000
@@ -23,8 +22,7 @@ def answer(warehouse: Path, query: str) -> pa.Table:
     if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
         raise OvertuneError("Give exactly one SELECT statement.")
     # One row too many shows that there were more.
-    reader = db.sql(query).to_arrow_reader(MAX_ROWS + 1)
-    rows = pa.Table.from_batches(islice(reader, 1), reader.schema)
+    rows = first_rows(db.sql(query), MAX_ROWS + 1)
     if rows.nbytes > MAX_RESULT_BYTES:
         raise OvertuneError("The result is over 20 MB. Select fewer columns or rows.")
     return rows

@@ -82,7 +82,8 @@ class StudyView:
     def colour(self, data: pl.DataFrame) -> alt.Color:
         labels = self.optimizers(data)
         scale = alt.Scale(domain=labels, range=[self.colours[label] for label in labels])
-        return alt.Color("optimizer:N", scale=scale, title=None, legend=alt.Legend(orient="top", symbolOpacity=1))
+        legend = alt.Legend(orient="top", symbolOpacity=1, columns=3 if max(map(len, labels), default=0) > 10 else 5)
+        return alt.Color("optimizer:N", scale=scale, title=None, legend=legend)
 
 
 def study_names(warehouse: Warehouse) -> list[str]:

@@ -9,7 +9,7 @@ import polars as pl
 from overtune.commands.terminal import print_table, tell
 from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
-from overtune_warehouse.reading import attach, warehouse_file
+from overtune_warehouse.reading import attach, first_rows, warehouse_file
 from overtune_warehouse.spreadsheets import to_csv
 
 SHOWN_ROWS = 1000
@@ -21,11 +21,12 @@ def print_query(query: str, location: str, output: str) -> None:
         try:
             if (result := db.sql(query)) is None:
                 raise OvertuneError("The query is empty. `overtune sql 'SHOW TABLES'` lists the tables.")
-            reader = result.to_arrow_reader(SHOWN_ROWS + 1 if output == "table" else ROWS_PER_BATCH)
-            batches, header = (pl.DataFrame(batch) for batch in reader), pl.DataFrame(reader.schema.empty_table())
             if output == "table":
-                _print_table(next(batches, header))
-            elif output == "csv":
+                _print_table(pl.DataFrame(first_rows(result, SHOWN_ROWS + 1)))
+                return
+            reader = result.to_arrow_reader(ROWS_PER_BATCH)
+            batches, header = (pl.DataFrame(batch) for batch in reader), pl.DataFrame(reader.schema.empty_table())
+            if output == "csv":
                 sys.stdout.write(to_csv(header))
                 sys.stdout.writelines(to_csv(batch, header=False) for batch in batches)
             else:

@@ -29,6 +29,8 @@ def test_each_example_gives_rows(warehouse, name):
 def test_rows_are_limited(warehouse):
     answer = run_query(warehouse, "FROM range(1000000000); -- a comment")
     assert (len(answer.rows), answer.cut) == (10_000, True)
+    in_parts = " UNION ALL ".join(f"SELECT {n} FROM trials GROUP BY iteration % 3" for n in range(4))
+    assert len(run_query(warehouse, in_parts).rows) == 12
 
 
 @pytest.mark.parametrize(

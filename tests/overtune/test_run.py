@@ -170,6 +170,8 @@ def test_sql_formats_and_errors(store):
         overtune("sql", query, "--store", store, "--format", "csv").stdout == "dataset,n\n'=1+1 [b]x,-1.5\niris,-1.5\n"
     )
     assert "=1+1 [b]x" in overtune("sql", query, "--store", store).stdout
+    in_parts = " UNION ALL ".join(f"SELECT 'part{n}' FROM trials GROUP BY iteration % 3" for n in range(4))
+    assert overtune("sql", in_parts, "--store", store).stdout.count("\npart") == 12
     assert "summary" in overtune("sql", "FROM sumary", "--store", store, code=2).stderr
     assert "read-only" in overtune("sql", "DROP TABLE trials", "--store", store, code=2).stderr
 

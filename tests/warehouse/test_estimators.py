@@ -7,11 +7,16 @@ from ConfigSpace import ConfigurationSpace
 from hypothesis import given
 from hypothesis import strategies as st
 
+from overtune_runner.execution.job import carry_out
 from overtune_runner.optimizers.vectors import encode
 from overtune_runner.regret import RegretBound, Surrogate
 from overtune_runner.scoring import Scorer
+from overtune_runner.trace import Trace, trials_table
+from overtune_warehouse.costly.rules import ensemble
+from overtune_warehouse.costly.stored_run import StoredRun
 from overtune_warehouse.estimators import bootstrap_corrected, tibshirani_corrected
 from overtune_warehouse.incumbents import with_incumbents
+from support import job_on, messy_frame
 
 
 def test_the_bootstrap_removes_the_luck_of_choosing_among_equals():
@@ -62,3 +67,15 @@ def test_the_incumbent_is_the_best_at_the_highest_fidelity_reached(trials):
     ranked = [(-fidelity, loss, number) for number, (loss, fidelity) in enumerate(trials, 1) if loss is not None]
     expected = [min((r for r in ranked if r[2] <= t), default=[None])[-1] for t in range(1, len(trials) + 1)]
     assert with_incumbents(both)["incumbent"].to_list() == expected * 2
+
+
+def test_a_trial_whose_stored_values_overflowed_is_no_candidate(tmp_path):
+    job = job_on(
+        messy_frame("regression", rows=80), "regression", optimizers="random", learners=["Ridge"], iterations=4
+    )
+    trials = carry_out(job, tmp_path).trials
+    predictions = {trial.iteration: trial.outcome.predictions for trial in trials}
+    worst = max(trials, key=lambda trial: trial.outcome.val.mean).iteration
+    predictions[worst][0] = np.inf
+    choice = ensemble(StoredRun(job, Trace({"cpu_seconds": 1}, trials_table(trials)), predictions))
+    assert worst not in choice.members and choice.val_loss < 1.01 * min(trial.outcome.val.mean for trial in trials)

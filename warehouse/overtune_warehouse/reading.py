@@ -8,6 +8,7 @@ from typing import Any
 
 import duckdb
 import polars as pl
+import pyarrow as pa
 from platformdirs import user_cache_path
 
 from overtune_runner.errors import OvertuneError
@@ -77,3 +78,13 @@ class Warehouse:
         with self._db.cursor() as cursor:
             rows: pl.DataFrame = cursor.execute("USE warehouse").sql(sql, params=parameters).pl()
             return rows
+
+
+def first_rows(result: duckdb.DuckDBPyRelation, count: int) -> pa.Table:
+    """Without computing the rest. One batch will not do: DuckDB may end it well short of the size that is asked for."""
+    reader, batches, rows = result.to_arrow_reader(count), [], 0
+    for batch in reader:
+        batches.append(batch)
+        if (rows := rows + len(batch)) >= count:
+            break
+    return pa.Table.from_batches(batches, reader.schema).slice(0, count)

@@ -49,7 +49,7 @@ def _remedies(view: StudyView, ranking: pl.DataFrame) -> None:
     fair = ranking.filter("equal_cost").sort(column)
     if len(fair):
         prose(_sentences(fair, column))
-        how = "Both choices are fitted again on all pooled rows" if refitted else "As fitted during the search"
+        how = "The difference after a refit on all pooled rows" if refitted else "The difference without a refit"
         show_figures(
             [
                 remedies.differences(fair, column, "Test loss", AXIS, how),

@@ -67,9 +67,9 @@ def ensemble(run: StoredRun) -> Choice | None:
     if not run.predictions:
         return None
     # The better trial wins a tie, and one of several with the same predictions stands for all.
-    ranked = run.contenders.sort("val_loss", "iteration")["iteration"]
-    iterations = list({run.predictions[i].tobytes(): i for i in ranked.reverse()}.values())
-    iterations.sort(key=ranked.to_list().index)
+    ranked = [i for i in run.contenders.sort("val_loss", "iteration")["iteration"] if i in run.predictions]
+    iterations = list({run.predictions[i].tobytes(): i for i in reversed(ranked)}.values())
+    iterations.sort(key=ranked.index)
     votes = np.array([as_votes(run.predictions[iteration], run.job.scorer.n_classes) for iteration in iterations])
     loss = partial(run.job.scorer.loss, run.truth)
     weights = weights_by_loss(votes, loss)

@@ -32,7 +32,8 @@ class StoredRun:
         self.predictions = {
             iteration: predictions[iteration].reshape(shape)
             for iteration in self.contenders["iteration"]
-            if iteration in predictions
+            # A diverged trial's values can overflow the stored float32, and would make every average NaN.
+            if iteration in predictions and (job.scorer.n_classes or np.isfinite(predictions[iteration]).all())
         }
         self._fitted: dict[tuple[int, bool], list[Array] | None] = {}
 
