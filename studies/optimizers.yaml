@@ -1,7 +1,7 @@
 # Every family of optimizers at one cost: 100 fits on all training rows. `grid` is absent, as the space is too large.
 name: which-optimizer
 datasets: [1464, 37, 531]   # blood-transfusion, diabetes, boston
-repetitions: 6
+repetitions: 9
 fits: 100
 iterations: 1000
 predictions: none

@@ -82,8 +82,24 @@ def _on_common_datasets(rows: pl.DataFrame) -> pl.DataFrame:
 
 def _tally(view: StudyView, rows: pl.DataFrame, holds: pl.Expr) -> str:
     rows = rows.with_columns(holds=holds).drop_nulls("holds")
-    parts = [(label, rows.filter(optimizer=label)["holds"]) for label in view.optimizers(rows)]
-    return _listed([f"{own.sum()} of {count(len(own), 'dataset')} with {label}" for label, own in parts])
+    by_label = {label: rows.filter(optimizer=label)["holds"] for label in view.optimizers(rows)}
+    tallies = {label: f"{own.sum()} of {count(len(own), 'dataset')}" for label, own in by_label.items()}
+    if len(tallies) <= MOST_NAMED:
+        return _listed([f"{tally} with {label}" for label, tally in tallies.items()])
+    *others, least = sorted(set(tallies.values()), key=lambda tally: -int(tally.split()[0]))
+    named = [f"{tally} with {_listed([label for label in tallies if tallies[label] == tally])}" for tally in others]
+    return "; ".join([*named, f"{least} with {'the others' if others else 'every optimizer'}"])
+
+
+def _each(view: StudyView, rows: pl.DataFrame, column: str, sign: str = "") -> str:
+    """Each optimizer's mean over these datasets or, of many, the lowest and the highest."""
+    means = {
+        label: f"{_pooled(rows.filter(optimizer=label), column, sign)} with {label}" for label in view.optimizers(rows)
+    }
+    if len(means) <= MOST_NAMED:
+        return _listed(list(means.values()))
+    order = rows.group_by("optimizer").agg(pl.mean(column)).sort(column)["optimizer"]
+    return f"between {means[order[0]]} and {means[order[-1]]}"
 
 
 def _listed(parts: list[str]) -> str:
@@ -95,8 +111,7 @@ def _optimism(view: StudyView) -> Finding:
     tally = _tally(view, rows, pl.col("selected_moe_low") > 0)
     sentences = [f"It is clearly too optimistic on {tally}." if tally else TOO_FEW]
     for unit, where, own in _by_score(_on_common_datasets(rows)):
-        parts = [f"{_pooled(own.filter(optimizer=o), 'selected_moe')} with {o}" for o in view.optimizers(own)]
-        sentences.append(f"In {unit}, {where}, the selected MOE is {_listed(parts)}.")
+        sentences.append(f"In {unit}, {where}, the selected MOE is {_each(view, own, 'selected_moe')}.")
     lucky = filter(None, (luck_sentence(own.to_dicts()) for _, own in rows.group_by("dataset", maintain_order=True)))
     sentences += list(lucky)[:MOST_NAMED]
     figures = overview.by_dataset(view, rows, "selected_moe", "Selected MOE")
@@ -122,8 +137,7 @@ def _adaptive_part(view: StudyView) -> Finding | None:
         "What an optimizer adds to that is its adaptive part."
     ]
     for unit, where, own in _by_score(_on_common_datasets(rows)):
-        parts = [f"{_pooled(own.filter(optimizer=o), 'adaptive_part', '+')} with {o}" for o in view.optimizers(own)]
-        sentences.append(f"In {unit}, {where}, it is {_listed(parts)}.")
+        sentences.append(f"In {unit}, {where}, it is {_each(view, own, 'adaptive_part', '+')}.")
     if tally := _tally(view, rows, pl.col("adaptive_part_low") > 0):
         sentences.append(f"Taken one by one, it is clearly above zero on {tally}.")
     figures = overview.by_dataset(view, rows, "adaptive_part", "Adaptive part")

@@ -29,6 +29,7 @@ SPARE_COLOURS = (
     "#99CCBB",
     "#AA7755",
 )
+LEGEND_COLUMNS = 3
 TOTALS = """
     SELECT count(*) AS planned, count(val_loss) AS done, count(trials) - done AS failed,
            planned - count(trials) AS missing, coalesce(sum(cpu_seconds), 0) / 3600 AS core_hours,
@@ -79,10 +80,14 @@ class StudyView:
         present = set(data["optimizer"])
         return [label for label in self.colours if label in present]
 
+    def legend_room(self, data: pl.DataFrame) -> int:
+        """The height of the legend's further rows, which a chart must add to its own."""
+        return 25 * (max(len(self.optimizers(data)) - 1, 0) // LEGEND_COLUMNS)
+
     def colour(self, data: pl.DataFrame) -> alt.Color:
         labels = self.optimizers(data)
         scale = alt.Scale(domain=labels, range=[self.colours[label] for label in labels])
-        legend = alt.Legend(orient="top", symbolOpacity=1, columns=3 if max(map(len, labels), default=0) > 10 else 5)
+        legend = alt.Legend(orient="top", symbolOpacity=1, columns=LEGEND_COLUMNS)
         return alt.Color("optimizer:N", scale=scale, title=None, legend=legend)
 
 

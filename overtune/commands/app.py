@@ -5,6 +5,7 @@ import shutil
 import socket
 import sys
 from contextlib import suppress
+from importlib.metadata import version
 from importlib.resources import files
 
 from platformdirs import user_cache_path
@@ -55,7 +56,8 @@ def serve(location: str, demo: bool, address: str, port: int, browser: bool) -> 
 
 
 def _demo_store() -> Store:
-    folder = user_cache_path("overtune") / "demo"
+    # By version, so that no file of an earlier demo stays among these.
+    folder = user_cache_path("overtune") / version("overtune") / "demo"
     shutil.copytree(str(files("overtune_app").joinpath("demo")), folder, dirs_exist_ok=True)
     return Store(folder)
 

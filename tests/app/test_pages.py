@@ -1,5 +1,6 @@
 """Every page, in a real browser, on full, partial and empty stores."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,7 +14,7 @@ from browser import PAGES, open_browser, select, serving_app, settled
 from overtune_runner.store import Store
 from overtune_warehouse.build import build_warehouse
 from overtune_warehouse.reading import Warehouse
-from support import study_of
+from support import overtune, study_of
 
 pytestmark = pytest.mark.xdist_group("pages")
 HOSTILE = "=1+1 <b>x</b> *y* :red[z] '; --"
@@ -121,6 +122,54 @@ def test_the_other_pages(demo, page):
     assert "DROP" in page.url
     select(settled(page), "Table", "ranks")
     expect(page.get_by_text("Average rank of the incumbent")).to_be_visible()
+
+
+def test_the_pages_for_optimizers_explanations_and_remedies(demo, page):
+    address, warehouse, _ = demo
+    page.goto(f"{address}/optimizers?study=which-optimizer&dataset=diabetes")
+    assert settled(page).locator(CHARTS).count() == 5
+    select(page, "Optimizer", "parego")
+    expect(page).to_have_url(re.compile("optimizer=parego"))
+    assert go(page, "Explanations").locator(CHARTS).count() >= 6
+    select(page, "Dataset", "All datasets")
+    expect(page.get_by_text("The best defaults")).to_be_visible()
+    select(go(page, "Remedies"), "Study", "what-helps")
+    better = (
+        warehouse.query(
+            "FROM remedy_ranking WHERE (study, optimizer, resampling, rule) = ('what-helps', 'bo', 'holdout', 'ensemble')"
+        )["relative_refit_diff_high"].item()
+        < 0
+    )
+    expect(page.get_by_text("Which estimate of the true loss")).to_be_visible()
+    expect(page.locator(CHARTS)).to_have_count(4)
+    assert ("ensemble" in text_of(settled(page)).partition("Clearly better")[2].partition("Clearly worse")[0]) == better
+
+
+def test_imported_searches_open_on_every_page(page, tmp_path, free_port):
+    (tmp_path / "mine.csv").write_text("depth,val,test\n1,0.7,0.69\n2,,\n3,0.8,0.72\n")
+    for name, options in (("tested", ["--test", "test", "--metric", "accuracy"]), ("untested", [])):
+        overtune(
+            "audit",
+            "mine.csv",
+            "--val",
+            "val",
+            "--direction",
+            "maximize",
+            "--store",
+            "s",
+            "--name",
+            name,
+            *options,
+            cwd=tmp_path,
+        )
+    with serving_app(port := free_port(), "--store", tmp_path / "s"):
+        for name, words in (("tested", "0.800 on validation and 0.720 on test"), ("untested", "It has no test score")):
+            page.goto(f"http://127.0.0.1:{port}/?study={name}")
+            texts = [
+                text_of(go(page, title))
+                for title in settled(page).locator('[data-testid="stSidebarNavLink"]').all_inner_texts()
+            ]
+            assert sum(words in text for text in texts) == 1
 
 
 def test_an_open_app_follows_a_store_from_empty_through_partial_to_full(page, tmp_path, free_port):

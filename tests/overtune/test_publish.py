@@ -11,6 +11,7 @@ from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.build import build_warehouse
 from overtune_warehouse.reading import Warehouse
+from overtune_warehouse.sources import Traces
 from support import ROOT, overtune, study_of
 
 STUDY = study_of(datasets=[{"openml": 31, "name": "<script>x</script>"}, 531], iterations=15, repetitions=3, seed=4)
@@ -57,9 +58,9 @@ def test_an_export_gives_the_same_findings_and_the_same_runs(store, tmp_path):
     ]
 
 
-def test_the_demo_is_the_whole_of_reproduce_yaml_and_small():
-    demo = ROOT / "app/overtune_app/demo"
-    planned = {run.id for run in distinct_runs(read_study(ROOT / "studies/reproduce.yaml"))}
+def test_the_demo_is_the_whole_of_three_shipped_studies_and_small():
+    demo, studies = ROOT / "app/overtune_app/demo", ("reproduce", "remedies", "optimizers")
+    planned = {run.id for name in studies for run in distinct_runs(read_study(ROOT / f"studies/{name}.yaml"))}
     assert set(pl.read_parquet(demo / "studies/*.parquet")["run_id"]) == planned
-    assert len(pl.read_parquet(demo / "packs/results.parquet")) == 250 * len(planned)
+    assert all(map(Traces(Store(demo)).version, planned))
     assert sum(file.stat().st_size for file in demo.rglob("*")) < 5_000_000

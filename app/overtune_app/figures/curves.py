@@ -71,7 +71,7 @@ def progress_lines(view: StudyView, curves: pl.DataFrame, metric: str, **mark: s
     dashes = alt.Scale(domain=list(LINES.values()), range=DASHES)
     legend = alt.Legend(orient="bottom", symbolStrokeColor=marks.NEUTRAL, symbolSize=400)
     return (
-        alt.Chart(long, height=marks.HEIGHT + 40)
+        alt.Chart(long, height=marks.HEIGHT + 40 + view.legend_room(curves))
         .mark_line(clip=True, strokeWidth=1.8, **mark)  # type: ignore[arg-type]
         .encode(
             x=marks.by_iteration(),

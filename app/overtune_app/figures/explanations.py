@@ -10,8 +10,7 @@ from overtune_app.figures.marks import Figure
 from overtune_warehouse.wording import metric_title
 
 TARGETS = {"val_loss": "Validation loss", "test_loss": "Test loss", "moe": "MOE"}
-TARGET_SCALE = alt.Scale(domain=list(TARGETS.values()), range=["#E69F00", "#0072B2", "#CC79A7"])
-COLOUR = alt.Color("target:N", scale=TARGET_SCALE, title=None, legend=alt.Legend(orient="top"))
+COLOURS = ("#E69F00", "#0072B2", "#CC79A7")
 SHOWN = 12
 ERRORS = "Bars are two standard errors."
 
@@ -52,7 +51,10 @@ def dependence(rows: pl.DataFrame, title: str, domain: list[float]) -> Figure:
         )
         for name in ("val_loss", "test_loss")
     )
-    name, base = rows["parameter"][0], alt.Chart(data, height=marks.HEIGHT).encode(color=COLOUR)
+    name, base = (
+        rows["parameter"][0],
+        alt.Chart(data, height=marks.HEIGHT + 90 * bool(rows["level"].count())).encode(color=_colour(data)),
+    )
     y: dict[str, Any] = {"title": f"Loss ({metric_title(rows['metric'][0])})", "scale": alt.Scale(domain=domain)}
     if rows["level"].count():
         base = base.encode(
@@ -67,6 +69,12 @@ def dependence(rows: pl.DataFrame, title: str, domain: list[float]) -> Figure:
         alt.Y("value:Q", **y), tooltip=marks.tips("value:Q")
     )
     return Figure(title, chart, "The surrogates' mean, and one standard deviation among them.")
+
+
+def _colour(data: pl.DataFrame) -> alt.Color:
+    shown = {name: colour for name, colour in zip(TARGETS.values(), COLOURS, strict=True) if name in data["target"]}
+    scale = alt.Scale(domain=list(shown), range=list(shown.values()))
+    return alt.Color("target:N", scale=scale, title=None, legend=alt.Legend(orient="top"))
 
 
 def _with_errors(rows: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -84,10 +92,7 @@ def _dots(data: pl.DataFrame, order: list[str], title: str, number_format: str, 
             axis=alt.Axis(labelLimit=260, labelOverlap=False),
         ),
         yOffset=offset,
-        color=COLOUR.scale(
-            domain=[t for t in TARGET_SCALE.domain if t in data["target"]],
-            range=[c for t, c in zip(TARGET_SCALE.domain, TARGET_SCALE.range, strict=True) if t in data["target"]],
-        ),
+        color=_colour(data),
         tooltip=marks.tips("row:N", "value:Q"),
     )
     axis = alt.Axis(format=number_format, tickCount=5, grid=True)

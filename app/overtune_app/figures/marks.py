@@ -75,7 +75,7 @@ def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, numbe
         alt.X("value:Q", title=title, axis=axis)
     )
     step = 11 * len(optimizers) + 20 if len(rows) < 20 else 4 * len(optimizers) + 8
-    return (zero_line("x") + bars + dots).properties(height=130 + step * len(rows) + 18 * ((len(optimizers) - 1) // 3))
+    return (zero_line("x") + bars + dots).properties(height=130 + step * len(rows) + view.legend_room(data))
 
 
 def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: bool = False, **scale: Any) -> Chart:
@@ -88,7 +88,7 @@ def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: boo
         alt.Y("value:Q", **y),
         tooltip=tips("optimizer:N", f"{field}:Q", "value:Q", "low:Q", "high:Q"),
     )
-    return (spread.encode(alt.Y("low:Q", **y), y2="high:Q") + line).properties(height=HEIGHT)
+    return (spread.encode(alt.Y("low:Q", **y), y2="high:Q") + line).properties(height=HEIGHT + view.legend_room(data))
 
 
 def by_iteration() -> alt.X:

@@ -55,7 +55,7 @@ def fronts(view: StudyView, points: pl.DataFrame, optimizer: str, metric: str, o
         )
         chart = alt.Chart(marks.as_scores(data, metric, "loss"), height=marks.HEIGHT).encode(
             alt.X("other:Q", title=objective.replace("_", " ").capitalize(), scale=alt.Scale(zero=False, padding=12)),
-            alt.Y("loss:Q", title=marks.axis_title("", metric).strip(), scale=alt.Scale(zero=False)),
+            alt.Y("loss:Q", title=marks.axis_title("Validation or test", metric), scale=alt.Scale(zero=False)),
         )
         moves = chart.transform_filter(alt.datum.rows != "best on test").mark_line(color=marks.NEUTRAL, strokeWidth=1)
         dots = chart.mark_point(filled=True, size=70, opacity=0.9).encode(

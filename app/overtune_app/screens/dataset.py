@@ -8,7 +8,7 @@ from overtune_app.study_view import StudyView
 from overtune_app.tables import results_table
 from overtune_app.widgets import choose, narrow, note, show_figures, show_table
 
-QUICK_TRIALS = 2500
+QUICK_TRIALS = 1000
 SHOWN = {"sample": "The first runs", "all": "Every run"}
 RANGES = {"all": "All trials", "best": "Zoom on the best 30%"}
 

@@ -15,6 +15,8 @@ WHERE_ACTIVE = "Each effect is taken where its parameter is active."
 def show(view: StudyView) -> None:
     if (importance := view.table("importance")).is_empty():
         prose("The command overtune analyze adds the explanations. A dataset needs 50 trials for them.")
+        if len(others := view.warehouse.query("SELECT DISTINCT study FROM importance ORDER BY 1")["study"]):
+            note(f"These studies have them: {', '.join(others)}.")
         return
     importance = narrow(importance.sort("experiment", "resampling", "dataset"), "experiment", "resampling")
     block = {key: importance[key][0] for key in ("experiment", "resampling")}
@@ -77,4 +79,4 @@ def _dependence(rows: pl.DataFrame, ranked: list[str]) -> None:
     )
     domain = edges.drop_nulls().sort()[[0, -1]].to_list()
     regions = rows.group_by("region", maintain_order=True)
-    show_figures([explanations.dependence(own, str(region), domain) for (region,), own in regions], per_row=3)
+    show_figures([explanations.dependence(own, str(region), domain) for (region,), own in regions])

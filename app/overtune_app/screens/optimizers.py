@@ -34,7 +34,7 @@ def show(view: StudyView) -> None:
     groups = narrow(groups, "dataset").join(view.groups.select("group_id", "family"), on="group_id").sort("position")
     if len(families := groups["family"].drop_nulls().unique(maintain_order=True).to_list()) > 1:
         with st.columns(3)[0]:
-            family = choose("Family", "family", [EVERY_FAMILY, *families])
+            family = choose("Family", "family", [EVERY_FAMILY, *families], families[1] if len(groups) > 6 else None)
         shown = groups.filter(
             (pl.col("family") == family) | (pl.col("optimizer") == "random") | (family == EVERY_FAMILY)
         )

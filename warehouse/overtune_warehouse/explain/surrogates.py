@@ -17,12 +17,12 @@ SAMPLED_POINTS = 40_000
 
 
 class Surrogates:
-    def __init__(self, space: ConfigurationSpace, vectors: Array, losses: Array, runs: Array) -> None:
+    def __init__(self, space: ConfigurationSpace, vectors: Array, losses: Array, splits: Array) -> None:
         """`vectors` is trials by parameters, with NaN where inactive. `losses` is trials by TARGETS."""
         self.space, self.active_trials = space, (~np.isnan(vectors)).sum(axis=0)
         self._random = np.random.RandomState(0)
-        # A run's trials share a split and its luck, so they stay together if there are enough runs.
-        units = runs if runs.max() + 1 >= PARTS else np.arange(len(runs))
+        # Trials on one split share its luck, whichever optimizer ran them, so they stay together if they can.
+        units = splits if splits.max() + 1 >= PARTS else np.arange(len(splits))
         parts = self._random.permutation(units.max() + 1)[units] % PARTS
         self.scale, X = np.where(losses.std(axis=0) > 0, losses.std(axis=0), 1), for_trees(vectors)
         self._forests = []

@@ -25,7 +25,9 @@ Tables = dict[str, list[dict[str, Any]]]
 
 def explain_runs(traces: list[Trace]) -> Tables:
     columns = ("config", "origin", "fidelity", "val_loss", "test_loss")
-    trials = pl.concat(pl.DataFrame(one.trials.select(columns)).with_columns(run=run) for run, one in enumerate(traces))
+    trials = pl.concat(
+        pl.DataFrame(one.trials.select(columns)).with_columns(split=one.header["run_seed"]) for one in traces
+    )
     comparable = (pl.col("fidelity").fill_null(1) == 1) & (pl.col("origin") != RESCORE)
     if len(trials := trials.filter(comparable).drop_nulls(["val_loss", "test_loss"])) < FEWEST_TRIALS:
         return {}
@@ -34,17 +36,17 @@ def explain_runs(traces: list[Trace]) -> Tables:
     # Worse than the constant predictor is simply useless, and a diverged trial would otherwise explain everything.
     losses = trials.select("val_loss", "test_loss").to_numpy()
     losses = losses.clip(max=max(constant_loss, np.quantile(losses, 0.75)))
-    runs = np.unique(trials["run"].to_numpy(), return_inverse=True)[1]
+    splits = np.unique(trials["split"].to_numpy(), return_inverse=True)[1]
     header = traces[0].header
-    return explain(space_of_trace(header), header["task"], trials["config"].to_list(), losses, runs, constant_loss)
+    return explain(space_of_trace(header), header["task"], trials["config"].to_list(), losses, splits, constant_loss)
 
 
 def explain(
-    space: ConfigurationSpace, task: Task, configs: list[str], losses: Array, runs: Array, constant_loss: float
+    space: ConfigurationSpace, task: Task, configs: list[str], losses: Array, splits: Array, constant_loss: float
 ) -> Tables:
     """`configs` are JSON, and `losses` is trials by validation and test loss."""
     targets = np.column_stack([losses, losses[:, 1] - losses[:, 0]])
-    surrogates = Surrogates(space, encode(space, list(map(json.loads, configs))), targets, runs)
+    surrogates = Surrogates(space, encode(space, list(map(json.loads, configs))), targets, splits)
     tables: Tables = defaultdict(list, importance=list(importance_rows(surrogates)))
     ranked = sorted(
         (row for row in tables["importance"] if row["target"] == "val_loss"), key=lambda row: -row["importance"]
