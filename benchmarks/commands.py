@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import process_time
+from typing import Any
 
 import numpy as np
 import openpyxl
@@ -21,7 +22,10 @@ def made_up(rows: int, columns: int = 20) -> pl.DataFrame:
     X = random.normal(size=(rows, columns - 3)).round(5)
     town = random.integers(50, size=rows)
     signal = X[:, 0] + X[:, 1] * X[:, 2] + (town % 3 == 0) + random.normal(size=rows)
-    texts = {"town": pl.Series(town).cast(pl.String) + "th", "kind": random.choice(["a", "b", "c"], rows)}
+    texts: dict[str, Any] = {
+        "town": pl.Series(town).cast(pl.String) + "th",
+        "kind": random.choice(["a", "b", "c"], rows),
+    }
     return pl.DataFrame(X).with_columns(**texts, y=np.where(signal > 0, "yes", "no"))
 
 

@@ -135,9 +135,9 @@ def test_the_pages_for_optimizers_explanations_and_remedies(demo, page):
     expect(page.get_by_text("The best defaults")).to_be_visible()
     select(go(page, "Remedies"), "Study", "what-helps")
     better = (
-        warehouse.query(
-            "FROM remedy_ranking WHERE (study, optimizer, resampling, rule) = ('what-helps', 'bo', 'holdout', 'ensemble')"
-        )["relative_refit_diff_high"].item()
+        warehouse.query("FROM remedy_ranking WHERE (optimizer, resampling, rule) = ('bo', 'holdout', 'ensemble')")[
+            "relative_refit_diff_high"
+        ].item()
         < 0
     )
     expect(page.get_by_text("Which estimate of the true loss")).to_be_visible()

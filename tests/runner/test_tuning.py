@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import stats
+from scipy import special, stats
 from sklearn import metrics
+from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from overtune import TunedClassifier, TunedRegressor
@@ -18,6 +19,7 @@ from overtune_runner.splitting import Structure
 from overtune_runner.tuning import learners, saving, trials
 from overtune_runner.tuning.assessment import assess
 from overtune_runner.tuning.blending import Blender
+from overtune_runner.tuning.kernels import MARGIN_SLOPE, BatchedSVR, SoftMargin
 from overtune_runner.tuning.screening import is_identifier
 from support import messy_frame
 
@@ -60,6 +62,15 @@ def test_every_learner_fits_and_survives_saving(task, many_rows, tmp_path, monke
     classes = list(map(str, getattr(tuned, "classes_", [])))
     saving.save_model(tmp_path, saving.SavedModel(tuned.model_, classes, []), {})
     np.testing.assert_array_equal(saving.load_model(tmp_path).model.blend(X), tuned.model_.blend(X))
+
+
+def test_batched_margins_equal_libsvms():
+    X = np.random.default_rng(0).normal(size=(700, 4))
+    y = X[:, 0] * X[:, 1]
+    np.testing.assert_allclose(BatchedSVR().fit(X, y).predict(X), SVR().fit(X, y).predict(X), atol=1e-9)
+    soft = SoftMargin(SVC()).fit(X, y > 0)
+    expected = special.expit(MARGIN_SLOPE * soft.machine_.decision_function(X))
+    np.testing.assert_allclose(soft.predict_proba(X)[:, 1], expected, atol=1e-9)
 
 
 def test_a_model_file_that_names_other_code_is_refused(tmp_path):

@@ -15,7 +15,6 @@ from overtune_runner.tuning.features import Layout, build_features
 from overtune_runner.tuning.learners import build_learner, features_of
 
 CACHE_BYTES = 1_000_000_000
-BLOCK_ROWS = 10_000
 
 
 @dataclass
@@ -60,7 +59,4 @@ class Fitter:
 
 
 def outputs(learner: Estimator, X: Array, n_classes: int) -> Array:
-    blocks = np.array_split(X, len(X) // BLOCK_ROWS + 1)
-    return np.concatenate(
-        [class_scores(learner, B, n_classes) if n_classes else learner.predict(B)[:, None] for B in blocks]
-    )
+    return class_scores(learner, X, n_classes) if n_classes else np.asarray(learner.predict(X))[:, None]

@@ -1,17 +1,22 @@
 """Kernel machines that give probabilities without the cost of an inner cross-validation."""
 
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVR
 
 from overtune_runner.aliases import Array, Estimator
 
 # A row on the margin gets about 90%.
 MARGIN_SLOPE = 2.2
 TYPICAL_PAIRS = 1000
+# So many rows of a kernel matrix stay in the processor's cache.
+BLOCK_ROWS = 256
 
 
 class KernelLeastSquares(BaseEstimator):  # type: ignore[misc]
@@ -32,7 +37,7 @@ class KernelLeastSquares(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Array) -> Array:
-        return np.asarray(self.ridge_.predict(X) + self.centre_)
+        return np.asarray(_in_blocks(self.ridge_.predict, X) + self.centre_)
 
     def predict_proba(self, X: Array) -> Array:
         shares = self.predict(X).clip(0, 1)
@@ -51,6 +56,23 @@ class SoftMargin(BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Array) -> Array:
-        values = self.machine_.decision_function(X)
+        values = _margins(self.machine_, X) if len(self.classes_) == 2 else self.machine_.decision_function(X)
         by_class = values if values.ndim == 2 else np.column_stack([np.zeros(len(X)), values])
         return np.asarray(softmax(MARGIN_SLOPE * by_class, axis=1))
+
+
+class BatchedSVR(SVR):  # type: ignore[misc]
+    def predict(self, X: Array) -> Array:
+        return _margins(self, X)
+
+
+def _margins(machine: Estimator, X: Array) -> Array:
+    """By matrix products. libsvm takes one pair of rows at a time, which is several times slower."""
+    if not len(vectors := machine.support_vectors_):
+        return np.full(len(X), machine.intercept_[0])
+    sums = _in_blocks(lambda rows: rbf_kernel(rows, vectors, machine._gamma) @ machine.dual_coef_[0], X)
+    return np.asarray(sums + machine.intercept_[0])
+
+
+def _in_blocks(function: Callable[[Array], Array], X: Array) -> Array:
+    return np.concatenate([function(rows) for rows in np.array_split(X, len(X) // BLOCK_ROWS + 1)])

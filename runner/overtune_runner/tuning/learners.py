@@ -7,7 +7,7 @@ from sklearn import ensemble, linear_model, neighbors, neural_network, svm
 
 from overtune_runner.aliases import Config, Estimator
 from overtune_runner.space.component import Component, Context, Range, from_class
-from overtune_runner.tuning.kernels import KernelLeastSquares, SoftMargin
+from overtune_runner.tuning.kernels import BatchedSVR, KernelLeastSquares, SoftMargin
 
 # Past this, a tree is grown on a sample of the rows and a network in batches.
 MANY_ROWS = 20_000
@@ -47,7 +47,7 @@ def _linear(context: Context, alpha: float) -> Estimator:
 def _margin(context: Context, **parameters: Any) -> Estimator:
     # The cap stops a hopeless fit from running for minutes.
     parameters["max_iter"] = 50 * context.n_train
-    return svm.SVR(**parameters) if context.regression else SoftMargin(svm.SVC(**parameters))
+    return BatchedSVR(**parameters) if context.regression else SoftMargin(svm.SVC(**parameters))
 
 
 def _network(context: Context, units: int, layers: int, **parameters: Any) -> Estimator:

@@ -24,6 +24,7 @@ TRUSTED = [
     "sklearn.model_selection._split.KFold",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
     "sklearn.tree._tree.Tree",
+    "overtune_runner.tuning.kernels.BatchedSVR",
     "overtune_runner.tuning.kernels.KernelLeastSquares",
     "overtune_runner.tuning.kernels.SoftMargin",
 ]
