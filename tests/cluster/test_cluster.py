@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 from browser import open_browser, serving, settled
 from overtune.cluster.bucket import cluster_credentials, cluster_settings, open_bucket
+from overtune_runner.space.learners import LEARNERS
 from overtune_runner.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, messy_frame, overtune, wait_until, write_study
@@ -103,7 +104,8 @@ def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path,
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     messy_frame("binary", rows=200).write_csv(tmp_path / "mine.csv")
     datasets = [{"path": "mine.csv", "target": "y"}]
-    study = write_study(tmp_path, datasets=datasets, optimizers=["random", "bo"], repetitions=8, iterations=24)
+    settings = {"optimizers": ["random", "bo"], "learners": [*LEARNERS, f"{ROOT}/examples/svm.py:SVM"]}
+    study = write_study(tmp_path, datasets=datasets, repetitions=8, iterations=24, **settings)
     overtune("run", study, cwd=tmp_path)
     name = re.search(r"as (overtune-\w+)", overtune("cluster", "submit", study).stdout)[1]
     assert name in overtune("cluster", "status").stdout
