@@ -22,6 +22,7 @@ MOST_ROWS_FOR_FOLDS, MOST_SEARCHED_ROWS = 20_000, 125_000
 # The rarest class has under this much of an equal share: 20% of the rows, with two classes.
 IMBALANCED = 0.4
 FEW_ROWS = 10
+MANY_COLUMNS = 200
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) 
     ]:
         warnings.append(f"These classes have under {FEW_ROWS} rows, too few to judge by: {', '.join(rare[:20])}.")
     scorer, target = Scorer.of(metric, classes, settings.costs), y if classes else (y - centre) / scale
-    folds = _folds(structure, len(y), seed)
+    folds = _folds(structure, *X.shape, seed)
     return TuningProblem(schema, X, target, centre, scale, classes, task, scorer, structure, folds, dropped, warnings)
 
 
@@ -103,11 +104,12 @@ def _suitable_metric(y: Array, task: Task) -> str:
     return "roc_auc" if task == "binary" else "balanced_accuracy"
 
 
-def _folds(structure: Structure, n_rows: int, seed: int) -> list[Fold]:
+def _folds(structure: Structure, n_rows: int, n_columns: int, seed: int) -> list[Fold]:
     ordered = structure.arrange(np.arange(n_rows), seed)
     if n_rows > MOST_SEARCHED_ROWS:
         # Evenly through the order, so that every group or period stays represented.
         ordered = ordered[np.sort(np.random.default_rng(seed).permutation(n_rows)[:MOST_SEARCHED_ROWS])]
-    if n_rows > MOST_ROWS_FOR_FOLDS and structure.groups is None and structure.times is None:
+    is_large = n_rows > (MOST_ROWS_FOR_FOLDS / 4 if n_columns > MANY_COLUMNS else MOST_ROWS_FOR_FOLDS)
+    if is_large and structure.groups is None and structure.times is None:
         return [structure.holdout(ordered, 1 - 1 / FOLDS)]
     return structure.folds(ordered, min(FOLDS, n_rows))
