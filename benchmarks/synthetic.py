@@ -17,6 +17,7 @@ from overtune_runner.resampling import split_sizes
 from overtune_runner.space.search_space import build_space
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import write_manifest
+from overtune_runner.study.optimizer_spec import SECOND_METRICS
 from overtune_runner.study.plan import Run, distinct_runs
 from overtune_runner.study.spec import Study
 from overtune_runner.trace import SCHEMA, trace_key
@@ -85,7 +86,8 @@ def _trace(run: Run, val: Array, test: Array) -> bytes:
         columns[f"{part}_loss"] = stored = pa.array(values, from_pandas=True)
         columns[f"{part}_fold_losses"] = pa.ListArray.from_arrays(np.arange(n + 1), stored)
         for position, (name, metric) in enumerate(METRICS.items()):
-            if metric.for_regression == (info.task == "regression"):
+            # As in a real run, which records the costlier metrics only if it optimizes them.
+            if name in SECOND_METRICS and metric.for_regression == (info.task == "regression"):
                 columns[f"{part}_{name}_loss"] = pa.array(values * (1 + position / 7), from_pandas=True)
     table = pa.table({field.name: columns.get(field.name, pa.nulls(n)) for field in SCHEMA}).cast(SCHEMA)
     sizes, cv = split_sizes(info.n_rows, group.resampling), group.resampling.name == "cv"
