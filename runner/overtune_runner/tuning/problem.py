@@ -79,7 +79,7 @@ def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) 
     ]:
         warnings.append(f"These classes have under {FEW_ROWS} rows, too few to judge by: {', '.join(rare[:20])}.")
     scorer, target = Scorer.of(metric, classes, settings.costs), y if classes else (y - centre) / scale
-    folds = _folds(structure, *X.shape, seed)
+    folds = _folds(structure, len(X), X.shape[1], seed)
     return TuningProblem(schema, X, target, centre, scale, classes, task, scorer, structure, folds, dropped, warnings)
 
 
