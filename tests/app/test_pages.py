@@ -145,6 +145,7 @@ def test_the_pages_for_optimizers_explanations_and_remedies(demo, page):
     assert ("ensemble" in text_of(settled(page)).partition("Clearly better")[2].partition("Clearly worse")[0]) == better
 
 
+@pytest.mark.slow
 def test_imported_searches_open_on_every_page(page, tmp_path, free_port):
     (tmp_path / "mine.csv").write_text("depth,val,test\n1,0.7,0.69\n2,,\n3,0.8,0.72\n")
     for name, options in (("tested", ["--test", "test", "--metric", "accuracy"]), ("untested", [])):

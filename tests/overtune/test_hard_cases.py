@@ -83,6 +83,7 @@ def test_workers_follow_a_quota_of_two_cores_on_a_host_of_64(monkeypatch, tmp_pa
     assert usable_cores() == 2
 
 
+@pytest.mark.slow
 def test_one_hot_encoding_50000_texts_costs_only_those_trials(tmp_path):
     x = np.random.default_rng(0).normal(size=50_000)
     pl.DataFrame({"x": x, "text": [f"t{i}" for i in range(len(x))], "y": x > 0}).write_csv(tmp_path / "d.csv")
@@ -109,6 +110,7 @@ def test_250_trials_on_random_labels_are_called_luck(tmp_path):
     assert (chance, test) == pytest.approx((0.5, 0.5), abs=0.08) and val > 0.6
 
 
+@pytest.mark.slow
 def test_two_processes_that_stage_and_run_one_shard_leave_one_copy_of_each_run(tmp_path):
     study = write_study(tmp_path, datasets={"builtin": "iris"}, optimizers="random", repetitions=8, iterations=3)
     overtune("run", study, "--store", tmp_path / "alone")
@@ -119,6 +121,7 @@ def test_two_processes_that_stage_and_run_one_shard_leave_one_copy_of_each_run(t
     assert stored_results(tmp_path / "both") == stored_results(tmp_path / "alone")
 
 
+@pytest.mark.slow
 def test_the_gaps_of_2000_shards_of_which_half_failed_are_reported_briefly(tmp_path):
     file = write_study(
         tmp_path, datasets=[31, 54], optimizers="random", repetitions=1000, iterations=1, predictions="none"

@@ -98,6 +98,7 @@ def test_objectives_are_those_of_the_plain_pipeline_and_give_fronts(store):
     )
 
 
+@pytest.mark.slow
 def test_explanations_need_no_plug_in_and_go_when_their_runs_change(store, tmp_path):
     shutil.copytree(store, tmp_path, dirs_exist_ok=True)
     shutil.rmtree(tmp_path / "files")
