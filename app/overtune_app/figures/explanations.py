@@ -74,7 +74,7 @@ def dependence(rows: pl.DataFrame, title: str, domain: list[float]) -> Figure:
 def _colour(data: pl.DataFrame) -> alt.Color:
     shown = {name: colour for name, colour in zip(TARGETS.values(), COLOURS, strict=True) if name in data["target"]}
     scale = alt.Scale(domain=list(shown), range=list(shown.values()))
-    return alt.Color("target:N", scale=scale, title=None, legend=alt.Legend(orient="top"))
+    return alt.Color("target:N", scale=scale, title=None, legend=alt.Legend(orient="top", symbolOpacity=1))
 
 
 def _with_errors(rows: pl.DataFrame, column: str) -> pl.DataFrame:
