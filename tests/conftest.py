@@ -8,6 +8,8 @@ from contextlib import suppress
 
 # Before NumPy loads: the workers have one thread, and a product's rounding can depend on the count.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# pytest's own workers inherit this. SMAC's proposals depend on it, so overtune's workers fix it too.
+os.environ["PYTHONHASHSEED"] = "0"
 for name in [name for name in os.environ if name.startswith(("OVERTUNE_", "AWS_", "ARGO_"))]:
     if not name.startswith("OVERTUNE_TEST_"):
         del os.environ[name]

@@ -54,7 +54,8 @@ def best(name, budget, seeds=3, **options):
     ],
 )
 def test_it_beats_random_search_at_equal_cost(name, options):
-    assert best(name, 80, **options) < 0.7 * best("random", 80, seeds=30)
+    # About one run of `bo` in twelve ends far from the optimum, which would decide a mean of three.
+    assert best(name, 80, seeds=12 if name == "bo" else 3, **options) < 0.7 * best("random", 80, seeds=30)
 
 
 @pytest.mark.parametrize("name", ["parego", "nsga2"])
