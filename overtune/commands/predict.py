@@ -8,7 +8,8 @@ import polars as pl
 from overtune.commands.data_options import in_option_words
 from overtune.commands.terminal import tell
 from overtune_runner.data.cell_types import typed_columns
-from overtune_runner.data.files import find_column, read_raw
+from overtune_runner.data.columns import find_column
+from overtune_runner.data.files import read_raw
 from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
 from overtune_runner.study.spec import ReadOptions

@@ -152,8 +152,9 @@ def test_the_gaps_of_2000_shards_of_which_half_failed_are_reported_briefly(tmp_p
         ("huge.csv", lambda path: path.touch() or os.truncate(path, 5 * 10**9), "limit of 4 GB"),
         (
             "classes.csv",
-            lambda path: path.write_text("x,y\n" + "".join(f"1,c{i}\n" for i in range(5000))),
-            "5,000 classes",
+            # Sorted, so that the class too many comes last.
+            lambda path: path.write_text("x,y\n" + "".join(f"{'1' * 30},c{i}\n" * 9000 for i in range(1001))),
+            "more classes",
         ),
     ],
     ids=["rows", "columns", "parquet", "bytes", "classes"],

@@ -1,4 +1,5 @@
 import re
+import unicodedata
 from datetime import date, timedelta
 
 import numpy as np
@@ -6,6 +7,7 @@ import openpyxl
 import polars as pl
 import pytest
 
+from overtune_runner.data.files import read_columns
 from overtune_runner.data.sources import load_source
 from overtune_runner.data.staging import staged_table
 from overtune_runner.errors import OvertuneError
@@ -63,8 +65,9 @@ def test_a_clean_file_is_typed(tmp_path):
         FRAME.write_csv(date_format="%m/%d/%y"),
         FRAME.write_csv(date_format="%d %B %Y"),
         FRAME.to_pandas().to_csv(),
+        unicodedata.normalize("NFD", CLEAN),
     ],
-    ids=range(19),
+    ids=range(20),
 )
 def test_a_variant_gives_the_clean_files_data(tmp_path, text):
     assert load(tmp_path, text).info.content_hash == load(tmp_path, CLEAN).info.content_hash
@@ -84,6 +87,8 @@ def test_other_encodings_and_formats_give_the_same_data(tmp_path):
     assert (
         load_source(DatasetSpec(path=str(tmp_path / "d.csv"), target="y", encoding="cp1250")).frame["town"][0] == "Łódź"
     )
+    with pytest.raises(OvertuneError, match="Give the right `encoding`"):
+        load_source(DatasetSpec(path=str(tmp_path / "d.csv"), target="y", encoding="utf-8"))
 
 
 def test_a_workbook_gives_the_clean_files_data(tmp_path):
@@ -103,7 +108,7 @@ def test_a_workbook_gives_the_clean_files_data(tmp_path):
         *FRAME.rows()[9:],
     ]:
         sheet.append([None, *row])
-    sheet["Z500"].number_format = "0.00"
+    sheet["XFD500"].number_format = "0.00"
     assert saved().content_hash == load(tmp_path, CLEAN).info.content_hash
     book.copy_worksheet(sheet)
     with pytest.raises(OvertuneError, match="Add `sheet: Data`"):
@@ -128,12 +133,50 @@ def test_a_workbook_gives_the_clean_files_data(tmp_path):
         (CLEAN, {"task": "regression"}, "holds text"),
         ("", {}, "empty"),
         ("x,y\n", {}, "0 rows"),
+        ("x,y", {}, "0 rows"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_bad_or_ambiguous_input_names_its_cause(tmp_path, text, options, words):
     with pytest.raises(OvertuneError, match=re.escape(words)):
         load(tmp_path, text, **options)
+
+
+@pytest.mark.parametrize(("encoding", "ending"), [("cp1252", "\r\n"), ("utf-8", "\r"), ("utf-16", "\n")])
+def test_a_file_of_many_blocks_reads_as_one(tmp_path, monkeypatch, encoding, ending):
+    for name in ("text.BLOCK", "delimited.BLOCK_BYTES", "delimited.SAMPLED_CHARACTERS"):
+        monkeypatch.setattr(f"overtune_runner.data.{name}", 20_000)
+    # The only accents come last, and blocks end inside quoted line breaks.
+    frame = pl.DataFrame({"x": np.arange(9000) / 4, "note": ['a\n"b",\nc'] * 8997 + ["Köln", "Zürich", "Nîmes"]})
+    text = "A title\n\n" + frame.with_columns(y=pl.col("x") > 9).write_csv()
+    table = load(tmp_path, text.replace("\n", ending), encoding)
+    assert table.frame.select("x", pl.col("note").cast(pl.String)).equals(frame)
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx", "arff", "parquet"])
+def test_too_many_classes_are_refused_before_the_rest_is_read(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("overtune_runner.data.delimited.SAMPLED_CHARACTERS", 1000)
+    path = tmp_path / f"d.{kind}"
+
+    def read(labels, **options):
+        frame = pl.DataFrame({"x": 1.0, "Y": labels})
+        if kind == "xlsx":
+            frame.to_pandas().to_excel(path, index=False)
+        elif kind == "arff":
+            header = (
+                f"@relation r\n@attribute x real\n@attribute Y {'string' if frame['Y'].dtype == pl.String else 'real'}"
+            )
+            path.write_text(f"{header}\n@data\n{frame.write_csv(include_header=False)}")
+        else:
+            getattr(frame, f"write_{kind}")(path)
+        # This stops short of the check that follows the reading.
+        return read_columns(DatasetSpec(path=str(path), target="y", **options))
+
+    assert len(read([f"c{i}" for i in range(1000)] + ["c0" if kind == "parquet" else "?"]).frame) == 1001
+    assert len(read(range(1001)).frame) == 1001
+    for labels, task in (([f"c{i}" for i in range(1001)], None), (range(1001), "classification")):
+        with pytest.raises(OvertuneError, match="'Y' has more classes than the limit of 1,000"):
+            read(labels, task=task)
 
 
 def test_options_settle_what_is_ambiguous(tmp_path):

@@ -1,5 +1,7 @@
 """Reads a column of text cells as numbers, dates or categories, and refuses to guess."""
 
+from dataclasses import dataclass
+
 import polars as pl
 
 from overtune_runner.errors import OvertuneError
@@ -23,16 +25,39 @@ DATE_FORMATS = [
 DATE_SHAPE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]\p{L}{3,9}[- ]\d{2,4}|\p{L}{3,9} \d{1,2},? \d{4})([ T]|$)"
 
 
+@dataclass(frozen=True)
+class _Numbers:
+    """How a column reads under each decimal mark. Only the likelier reading is kept, to save memory."""
+
+    cells: int
+    counts: dict[str, int]
+    likelier: str
+    values: pl.Series
+    # The first cell that is another number under the other mark, in words.
+    doubt: str | None
+
+    @classmethod
+    def of(cls, column: pl.Series) -> "_Numbers":
+        by = _readings(column)
+        counts, doubt = {mark: reading.count() for mark, reading in by.items()}, None
+        for row in (by["."] != by[","]).arg_true().head(1):
+            doubt = f"column {column.name!r}, row {row + 1}, could be {by['.'][row]:g} or {by[','][row]:g}."
+        likelier = max(counts, key=counts.__getitem__)
+        return cls(column.count(), counts, likelier, by[likelier], doubt)
+
+
 def typed_columns(cells: pl.DataFrame, options: ReadOptions, separator: str, notes: list[str]) -> pl.DataFrame:
-    texts = [_without(column, MISSING) for column in cells]
-    readings = {column.name: _readings(column) for column in texts if column.name not in options.categorical}
-    decimal = options.decimal or _decimal_mark(readings, separator)
-    return pl.DataFrame(
-        [
-            _typed(column, readings[column.name], decimal, options, notes) if column.name in readings else column
-            for column in texts
-        ]
-    )
+    found = {c.name: _Numbers.of(_without(c, MISSING)) for c in cells if c.name not in options.categorical}
+    decimal = options.decimal or _decimal_mark(list(found.values()), separator)
+
+    def typed(column: pl.Series) -> pl.Series:
+        if (numbers := found.pop(column.name, None)) is None:
+            return _without(column, MISSING)
+        if decimal == numbers.likelier and 0 < numbers.counts[decimal] == numbers.cells:
+            return numbers.values
+        return _typed(_without(column, MISSING), numbers, decimal, options, notes)
+
+    return pl.DataFrame([typed(column) for column in cells])
 
 
 def _without(column: pl.Series, spellings: list[str]) -> pl.Series:
@@ -66,34 +91,28 @@ def _readings(column: pl.Series) -> dict[str, pl.Series]:
     return readings
 
 
-def _decimal_mark(readings: dict[str, dict[str, pl.Series]], separator: str) -> str:
+def _decimal_mark(columns: list[_Numbers], separator: str) -> str:
     """The mark that the file's own numbers prove. 1,5 proves one; 1,500 does not."""
     proof = {
-        mark: sum(max(0, by[mark].count() - by[other].count()) for by in readings.values())
+        mark: sum(max(0, column.counts[mark] - column.counts[other]) for column in columns)
         for mark, other in ((".", ","), (",", "."))
     }
     if proof["."] != proof[","]:
         return max(proof, key=proof.__getitem__)
-    for name, by in readings.items():
-        # Where commas separate cells, decimal commas are not in use.
-        if separator != "," and len(differing := (by["."] != by[","]).arg_true()):
-            raise OvertuneError(
-                f"column {name!r}, row {differing[0] + 1}, could be {by['.'][differing[0]]:g} or "
-                f"{by[','][differing[0]]:g}. Add `decimal: '.'` or `decimal: ','`."
-            )
+    # Where commas separate cells, decimal commas are not in use.
+    if separator != "," and (doubts := [column.doubt for column in columns if column.doubt]):
+        raise OvertuneError(f"{doubts[0]} Add `decimal: '.'` or `decimal: ','`.")
     return "."
 
 
-def _typed(
-    column: pl.Series, readings: dict[str, pl.Series], decimal: str, options: ReadOptions, notes: list[str]
-) -> pl.Series:
-    numbers = readings[decimal]
+def _typed(column: pl.Series, found: _Numbers, decimal: str, options: ReadOptions, notes: list[str]) -> pl.Series:
+    numbers = found.values if decimal == found.likelier else _readings(column)[decimal]
     present = column if numbers.count() == column.count() else _without(column, MISSING_NUMBERS)
     if numbers.count() and numbers.count() == present.count():
         return numbers
     if present.count() and present.str.contains(DATE_SHAPE).sum() >= MOSTLY * present.count():
         return _dates(present, options.date_format)
-    if max(reading.count() for reading in readings.values()) >= max(1, MOSTLY * present.count()):
+    if max(found.counts.values()) >= max(1, MOSTLY * present.count()):
         row = (numbers.is_null() & present.is_not_null()).arg_true()[0]
         raise OvertuneError(
             f"column {column.name!r} holds numbers, but row {row + 1} has {column[row]!r}. "

@@ -1,14 +1,33 @@
 """Makes a frame's columns into what a search needs: numbers, categories, a target, and groups or times."""
 
+from unicodedata import normalize
+
 import numpy as np
 import polars as pl
 
 from overtune_runner.aliases import Array, Task
-from overtune_runner.data.limits import MAX_CLASSES, MIN_ROWS, check_shape
+from overtune_runner.data.limits import MIN_ROWS, check_classes, check_shape
 from overtune_runner.errors import OvertuneError, unknown
 
 # A numeric target with up to this many whole values may be classes or a quantity.
 AMBIGUOUS_TARGET_VALUES = 20
+
+
+def folded(name: str) -> str:
+    """Equal for the spellings of a name that people take for the same."""
+    return normalize("NFC", name.strip()).casefold()
+
+
+def column_named(names: list[str], wanted: str) -> str | None:
+    """In any letter case, unless that leaves a choice."""
+    matches = [name for name in names if folded(name) == folded(wanted)]
+    return wanted if wanted in names else matches[0] if len(matches) == 1 else None
+
+
+def find_column(frame: pl.DataFrame, kind: str, wanted: str) -> str:
+    if (name := column_named(frame.columns, wanted)) is None:
+        raise OvertuneError(unknown(kind, wanted, frame.columns))
+    return name
 
 
 def labelled(
@@ -76,8 +95,7 @@ def _target(column: pl.Series, task: str | None) -> tuple[pl.Series, Task]:
         if not numeric:
             raise OvertuneError(f"regression needs numbers, but the target {column.name!r} holds text.")
         return column, "regression"
-    if n_values > MAX_CLASSES:
-        raise OvertuneError(f"the target {column.name!r} has {n_values:,} classes; the limit is {MAX_CLASSES:,}.")
+    check_classes(column.name, n_values)
     return as_enum(column.cast(pl.Int64) if whole else column), "binary" if n_values == 2 else "multiclass"
 
 

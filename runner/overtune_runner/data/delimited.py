@@ -3,61 +3,95 @@
 import csv
 import io
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
+from unicodedata import normalize
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from overtune_runner.data.limits import check_shape
+from overtune_runner.data.class_count import ClassCount
+from overtune_runner.data.columns import column_named, folded
+from overtune_runner.data.text import Text
 from overtune_runner.errors import OvertuneError
 
 SEPARATORS = ",;\t|"
 SAMPLED_CHARACTERS = 2_000_000
 SAMPLED_ROWS = 200
+# No row may be longer than a block. Up to 32 blocks are read ahead.
+BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN = 8 << 20, 4096
 
 
-def read_cells(text: str, separator: str | None, target: str) -> tuple[pl.DataFrame, str]:
+def read_cells(text: Text, separator: str | None, target: str, classes: ClassCount) -> tuple[pl.DataFrame, str]:
     """The table's cells as trimmed text, and the separator."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    head = text[:SAMPLED_CHARACTERS]
+    with text.opened() as characters:
+        head = characters.read(SAMPLED_CHARACTERS)
+    is_long, head = len(head) == SAMPLED_CHARACTERS, normalize("NFC", head)
     separator = separator or max(SEPARATORS, key=lambda candidate: _evenness(_records(head, candidate), target))
     records = _records(head, separator)
     if not records:
         raise OvertuneError("the file is empty.")
     header_end, header = _header(records, target)
-    check_shape(text.count("\n"), len(header))
+    text.check_lines(len(header))
     names = [f"column {position + 1}" for position in range(len(header))]
-    ragged: list[str] = []
-
-    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if row.text.strip(f'{separator}" \t\x1a'):
-            ragged.append(
-                f"the header has {len(header)} cells, but this row has {row.actual_columns}: {row.text!r:.80}."
-            )
-        return "error" if ragged else "skip"
-
-    body = text.split("\n", header_end)[header_end:] or [""]
-    try:
-        cells = pyarrow.csv.read_csv(
-            pa.BufferReader(body[0].encode() + b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
-            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-        )
-    except pa.ArrowInvalid as error:
-        raise OvertuneError(ragged[0] if ragged else str(error)) from None
-    frame = pl.DataFrame(cells).select(pl.all().str.strip_chars())
-    # A space before an opening quote leaves the quotes in the cell.
-    quoted = [column.name for column in frame if column.str.starts_with('"').any()]
-    frame = frame.with_columns(pl.col(quoted).str.replace('^"([^"]*)"$', "$1"))
-    frame = frame.filter(pl.any_horizontal(pl.all() != ""))
+    if is_long and classes.wants_more and (title := column_named(header, target)):
+        for block in _blocks(text, separator, header_end, names, [names[header.index(title)]]):
+            classes.add(_trimmed(block.to_series()).alias(title), separator)
+            if not classes.wants_more:
+                break
+    # Arrow refuses a file that ends with its header.
+    blocks = list(_blocks(text, separator, header_end, names, names)) if is_long or header_end < records[-1][0] else []
+    frame = pl.concat([pl.DataFrame(schema=dict.fromkeys(names, pl.String)), *blocks])
+    del blocks
+    # Column by column, so that the cells are never held twice.
+    frame = pl.DataFrame([_trimmed(frame.drop_in_place(name)) for name in names])
+    if not (filled := frame.select(pl.any_horizontal(pl.all() != "")).to_series()).all():
+        frame = pl.DataFrame([frame.drop_in_place(name).filter(filled) for name in names])
     titled = [(title or name, frame[name]) for title, name in zip(header, names, strict=True)
               if title or (frame[name] != "").any()]  # fmt: skip
     for title, uses in Counter(title for title, _ in titled).items():
         if uses > 1:
             raise OvertuneError(f"{uses} columns are named {title!r}. Rename one.")
     return pl.DataFrame(dict(titled)), separator
+
+
+def _blocks(text: Text, separator: str, header_end: int, names: list[str], wanted: list[str]) -> Iterator[pl.DataFrame]:
+    ragged: list[str] = []
+
+    def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
+        if row.text.strip(f'{separator}" \t\x1a'):
+            ragged.append(
+                f"the header has {len(names)} cells, but this row has {row.actual_columns}: {row.text!r:.80}."
+            )
+        return "error" if ragged else "skip"
+
+    try:
+        yield from map(
+            pl.DataFrame,
+            pyarrow.csv.open_csv(
+                text.undecoded(),
+                pyarrow.csv.ReadOptions(
+                    column_names=names,
+                    skip_rows=header_end,
+                    encoding=text.encoding,
+                    use_threads=False,
+                    block_size=max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * len(names)),
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=wanted),
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        raise OvertuneError(ragged[0] if ragged else str(error)) from None
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    if not cells.str.contains(r'["\r[:^ascii:]]').any():
+        return cells
+    # A space before an opening quote leaves the quotes in the cell, and macOS may save an accent apart from its letter.
+    return cells.str.replace('^"([^"]*)"$', "$1").str.replace_all("\r\n?", "\n").str.normalize("NFC")
 
 
 def _records(head: str, separator: str) -> list[tuple[int, list[str]]]:
@@ -71,7 +105,7 @@ def _records(head: str, separator: str) -> list[tuple[int, list[str]]]:
 
 
 def _names_target(row: list[str], target: str) -> bool:
-    return target.casefold() in map(str.casefold, row) and sum(map(bool, row)) > 1
+    return folded(target) in map(folded, row) and sum(map(bool, row)) > 1
 
 
 def _evenness(records: list[tuple[int, list[str]]], target: str) -> tuple[bool, int, int]:

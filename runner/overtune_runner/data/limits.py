@@ -19,6 +19,11 @@ def check_shape(rows: int = 0, columns: int = 0) -> None:
             raise OvertuneError(f"it has more {kind} than the limit of {most:,}. Save a part of it.")
 
 
+def check_classes(target: str, count: int) -> None:
+    if count > MAX_CLASSES:
+        raise OvertuneError(f"the target {target!r} has more classes than the limit of {MAX_CLASSES:,}.")
+
+
 def check_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise OvertuneError("it is over the limit of 4 GB. Save a part of it.")

@@ -4,9 +4,12 @@ import os
 
 import polars as pl
 
+from overtune_runner.data.class_count import ClassCount
 from overtune_runner.data.delimited import read_cells
-from overtune_runner.data.files import as_text, read_file, read_parquet
+from overtune_runner.data.files import read_file
 from overtune_runner.data.table import Table, make_table, without_rows
+from overtune_runner.data.text import Text
+from overtune_runner.data.typed_files import read_parquet
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.store import Store
 from overtune_runner.study.spec import DatasetSpec
@@ -49,7 +52,7 @@ def _mirror_entry(openml_id: int) -> tuple[Store, dict[str, str]] | None:
     mirror = Store(location)
     if (listing := mirror.read("catalog.csv")) is None:
         raise OvertuneError(f"{MIRROR_VARIABLE} is {mirror}, which has no catalog.csv.")
-    catalog = read_cells(as_text(listing), None, "openml_id")[0].rename(str.lower)
+    catalog = read_cells(Text.of(listing), None, "openml_id", ClassCount())[0].rename(str.lower)
     if lacking := {"openml_id", "name", "task", "target"} - set(catalog.columns):
         raise OvertuneError(f"{mirror}/catalog.csv lacks the columns {', '.join(sorted(lacking))}.")
     entries = catalog.filter(openml_id=str(openml_id)).to_dicts()
@@ -60,5 +63,5 @@ def _mirrored(mirror: Store, entry: dict[str, str]) -> Table:
     task = entry["task"].lower()
     if task not in (tasks := ("binary", "multiclass", "classification", "regression")):
         raise OvertuneError(f"{mirror}/catalog.csv: {unknown('task', task, tasks)}")
-    frame = read_parquet(mirror.read(f"{entry['openml_id']}.parquet") or b"")
+    frame = read_parquet(mirror.read(f"{entry['openml_id']}.parquet") or b"", entry["target"], ClassCount())
     return make_table(frame, entry["name"], entry["target"], task, [])

@@ -2,14 +2,15 @@
 
 import re
 from dataclasses import replace
-from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from overtune_runner.data.cell_types import typed_columns
-from overtune_runner.data.files import as_text, find_column, read_raw
+from overtune_runner.data.columns import find_column
+from overtune_runner.data.files import read_raw
+from overtune_runner.data.text import Text
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
 from overtune_runner.trial import Status
@@ -119,7 +120,8 @@ def _read_json(path: Path) -> pl.DataFrame:
     import pandas as pd
 
     try:
-        table = pd.read_json(StringIO(as_text(path.read_bytes())), convert_dates=False, precise_float=True)
+        with Text.of(path).opened() as text:
+            table = pd.read_json(text, convert_dates=False, precise_float=True)
     except ValueError as error:
         raise OvertuneError(f"it is not a table in JSON: {error}") from None
     return pl.DataFrame(

@@ -1,0 +1,35 @@
+"""Refuses a target with too many classes while its file is being read, not after."""
+
+import polars as pl
+
+from overtune_runner.data.cell_types import typed_columns
+from overtune_runner.data.columns import typed_column
+from overtune_runner.data.limits import MAX_CLASSES, check_classes
+from overtune_runner.errors import OvertuneError
+from overtune_runner.study.spec import DatasetSpec
+
+
+class ClassCount:
+    """Without `spec`, the file has no target and nothing is counted."""
+
+    def __init__(self, spec: DatasetSpec | None = None) -> None:
+        self._spec, self._distinct = spec, pl.Series()
+        self.wants_more = spec is not None and spec.task != "regression"
+
+    def add(self, cells: pl.Series, separator: str | None = None) -> None:
+        """`cells` are text where there is a separator, and typed otherwise."""
+        if not (self.wants_more and self._spec):
+            return
+        self._distinct = pl.concat([self._distinct, cells] if len(self._distinct) else [cells]).unique()
+        if len(self._distinct) <= MAX_CLASSES:
+            return
+        try:
+            values = self._distinct.to_frame()
+            values = typed_columns(values, self._spec, separator, []) if separator else values
+            labels = typed_column(values.to_series(), [])
+        except OvertuneError:  # The other columns may settle it, and the whole file gives the right row numbers.
+            self.wants_more = False
+            return
+        self.wants_more = self._spec.task is not None or not labels.dtype.is_float()
+        if self.wants_more:
+            check_classes(cells.name, labels.drop_nulls().n_unique())
