@@ -7,9 +7,9 @@ import time
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.spaces import build_space
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Proposal
-from overtune_runner.space.search_space import build_space
 from overtune_warehouse.explain.trials import explain
 
 

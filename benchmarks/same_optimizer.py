@@ -11,6 +11,7 @@ from time import process_time
 import numpy as np
 
 from benchmarks.harness import plain_processes
+from benchmarks.spaces import build_space
 from overtune_runner.aliases import Config
 from overtune_runner.data.sources import load_source
 from overtune_runner.evaluation import Evaluator
@@ -19,7 +20,6 @@ from overtune_runner.loop import search
 from overtune_runner.optimizers.base import Problem, optimizer_class
 from overtune_runner.resampling import make_split
 from overtune_runner.scoring import Scorer
-from overtune_runner.space.search_space import build_space
 from overtune_runner.stopping import TrialBudget
 from overtune_runner.study.spec import DatasetSpec, ResamplingSpec
 from overtune_runner.trial import Outcome

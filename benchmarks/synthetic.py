@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 import pyarrow as pa
 
+from benchmarks.spaces import build_space
 from overtune_runner import parquet
 from overtune_runner.aliases import Array, Task
 from overtune_runner.data.dataset import DatasetInfo
@@ -14,7 +15,6 @@ from overtune_runner.metrics import METRICS, default_metric
 from overtune_runner.optimizers.base import Proposal
 from overtune_runner.published import published_datasets
 from overtune_runner.resampling import split_sizes
-from overtune_runner.space.search_space import build_space
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import write_manifest
 from overtune_runner.study.optimizer_spec import SECOND_METRICS

@@ -7,9 +7,8 @@ from overtune.commands.studies import pick_studies
 from overtune.commands.terminal import err, say, tell
 from overtune_runner.execution.scheduler import usable_cores
 from overtune_runner.store import Store
-from overtune_runner.study.attachments import Plugin
 from overtune_runner.study.plan import distinct_runs
-from overtune_warehouse.costly.analyze import analyse, explain_tasks, run_tasks, undone
+from overtune_warehouse.costly.analyze import analysable, analyse, explain_tasks, run_tasks, undone
 
 
 def analyze_store(
@@ -26,11 +25,11 @@ def analyze_store(
     for manifest in pick_studies(store, name):
         if manifest.study is None:
             continue
-        runs = [run for run in distinct_runs(manifest.study) if not first or run.repetition <= first]
-        trusted = [run for run in runs if trust_plugins or not any(isinstance(f, Plugin) for f in run.group.files)]
         if only != "explanations":
-            tasks += run_tasks(store, trusted, nested)
-            if untrusted := len(run_tasks(store, runs, None)) - len(run_tasks(store, trusted, None)):
+            runs = analysable(store, [r for r in distinct_runs(manifest.study) if not first or r.repetition <= first])
+            trusted = [run for run in runs if trust_plugins or not run.group.has_plugin]
+            tasks += run_tasks(trusted, nested)
+            if untrusted := len(runs) - len(trusted):
                 tell(f"Left out {untrusted:,} runs, as they need the store's plug-in code. See --trust-plugins.")
         if only != "rules":
             tasks += explain_tasks(store, manifest.runs)

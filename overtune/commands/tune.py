@@ -12,17 +12,13 @@ from rich.progress import Progress
 
 from overtune.commands.data_options import in_option_words
 from overtune.commands.terminal import err, say, tell
-from overtune.commands.tune_wording import describe_problem, describe_result
 from overtune_runner.data.columns import labelled, levels_of, values_of
 from overtune_runner.data.files import read_columns
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
 from overtune_runner.scoring import Costs
 from overtune_runner.study.spec import DatasetSpec
-from overtune_runner.tuning.problem import pose
-from overtune_runner.tuning.saving import SavedModel, save_model
 from overtune_runner.tuning.settings import Settings
-from overtune_runner.tuning.tuner import tune
 
 
 def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: bool, started: float) -> None:
@@ -38,6 +34,12 @@ def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: 
         columns = read_columns(spec, keep=settings.keep)
         settings = replace(settings, group=columns.group, time=columns.time, keep=columns.kept)
         features, labels, task = labelled(columns.frame, columns.target, spec.task, columns.notes)
+        # Only now, so that a mistake in the file is named without waiting for scikit-learn.
+        from overtune.commands.tune_wording import describe_problem, describe_result
+        from overtune_runner.tuning.problem import pose
+        from overtune_runner.tuning.saving import SavedModel, save_model
+        from overtune_runner.tuning.tuner import tune
+
         problem = pose(features, values_of(labels), [] if task == "regression" else levels_of(labels), settings)
         del features
         describe_problem(str(path), columns, problem)

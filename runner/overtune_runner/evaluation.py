@@ -54,7 +54,7 @@ class Evaluator:
             return [FastFold(self._sample, self._pool_levels, fold.at_fidelity(share), cache) for fold in folds]
 
         self._at_fidelity = at_fidelity
-        self._searched_rows = [fold.val if fold.guide is None else fold.guide for fold in folds]
+        self._searched_rows = [fold.searched for fold in folds]
 
     @cached_property
     def _test(self) -> CodedRows:

@@ -17,6 +17,14 @@ class Metric:
     unit_power: int = 0
     needs: Literal["labels", "scores", "probabilities"] = "labels"
 
+    @property
+    def is_rate(self) -> bool:
+        """Whether the loss lies between 0 and 1, as a share of rows or of pairs does."""
+        return self.is_score and not self.for_regression
+
+    def quoted(self, loss: float) -> float:
+        return 1 - loss if self.is_score else loss
+
 
 METRICS = {
     "accuracy": Metric("accuracy"),

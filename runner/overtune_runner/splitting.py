@@ -21,6 +21,11 @@ class Fold:
     # The rows whose loss the optimizer is told, where `val` is kept from it.
     guide: Array | None = None
 
+    @property
+    def searched(self) -> Array:
+        """The rows whose loss steers the search."""
+        return self.val if self.guide is None else self.guide
+
     def at_fidelity(self, share: float) -> "Fold":
         """With that share of the training rows. The last ones are a fair part, and in time the nearest."""
         return Fold(self.train[-max(round(share * len(self.train)), FEWEST_TRAINING_ROWS) :], self.val, self.guide)

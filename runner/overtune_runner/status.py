@@ -8,7 +8,7 @@ from typing import Literal
 from overtune_runner.parquet import CorruptFileError
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import crash_key, predictions_key, read_crash, read_trace, trace_key
+from overtune_runner.trace import crash_key, is_stored, read_crash, read_trace
 from overtune_runner.trial import FAILED
 
 READERS = 16
@@ -33,7 +33,7 @@ def run_statuses(store: Store, runs: list[Run]) -> list[RunStatus]:
     stored = store.versions("traces") | store.versions("predictions") | store.versions("crashes")
 
     def status(run: Run) -> RunStatus:
-        if not all(key in stored for key in (trace_key(run.id), predictions_key(run)) if key):
+        if not is_stored(run, stored):
             if crash_key(run.id) in stored:
                 return RunStatus(run, "crashed", read_crash(store, run.id))
             return RunStatus(run, "missing")

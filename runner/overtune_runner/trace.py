@@ -2,6 +2,7 @@
 
 import json
 import platform
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -50,6 +51,11 @@ def trace_key(run_id: str) -> str:
 def predictions_key(run: Run) -> str | None:
     kind = run.group.predictions
     return None if kind == "none" else f"predictions/{kind}/{run.id}.parquet"
+
+
+def is_stored(run: Run, listed: Container[str]) -> bool:
+    """Whether all of the run's files are among those keys."""
+    return all(key in listed for key in (trace_key(run.id), predictions_key(run)) if key)
 
 
 def crash_key(run_id: str) -> str:

@@ -5,12 +5,13 @@ from itertools import product
 import numpy as np
 import pytest
 
+from benchmarks.spaces import build_space
 from overtune_runner.aliases import TASKS
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.fast.cache import Cache
 from overtune_runner.optimizers.base import Proposal
 from overtune_runner.replay import PlainFold
-from overtune_runner.space.search_space import STEPS, build_space
+from overtune_runner.space.search_space import STEPS
 from support import job_on, messy_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")

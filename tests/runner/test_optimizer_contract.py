@@ -9,12 +9,12 @@ from dataclasses import replace
 import ConfigSpace as cs
 import pytest
 
+from benchmarks.spaces import build_space
 from contract import NEEDED, drive, on_small_space, small_space
 from overtune_runner.evaluation import Evaluator
 from overtune_runner.execution.job import carry_out
 from overtune_runner.execution.process import WORKER_ENVIRONMENT
 from overtune_runner.optimizers import OPTIMIZERS
-from overtune_runner.space.search_space import build_space
 from support import ROOT, job_on, messy_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import qmc
 
+from benchmarks.spaces import build_space
 from contract import drive, on_small_space
 from overtune_runner.data.sources import load_source
 from overtune_runner.errors import OvertuneError
@@ -14,7 +15,6 @@ from overtune_runner.execution.job import carry_out
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.experience import Lesson, warm_start
 from overtune_runner.optimizers.base import Proposal
-from overtune_runner.space.search_space import build_space
 from overtune_runner.study.plan import plan_runs
 from overtune_warehouse.pareto import hypervolume
 from support import ROOT, job_on, messy_frame, study_of

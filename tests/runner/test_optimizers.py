@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from ConfigSpace import Configuration, ConfigurationSpace
 
+from benchmarks.spaces import build_space
 from overtune_runner.aliases import TASKS
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Problem, optimizer_class
 from overtune_runner.optimizers.vectors import sample_vectors
-from overtune_runner.space.search_space import build_space
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

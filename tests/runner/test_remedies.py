@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from benchmarks.spaces import build_space
 from overtune_runner.errors import OvertuneError
 from overtune_runner.execution.job import carry_out
 from overtune_runner.execution.parts import make_feedback
@@ -13,7 +14,6 @@ from overtune_runner.experience import Experience, Lesson, lessons_for
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Problem, optimizer_class
 from overtune_runner.replay import PlainFold
-from overtune_runner.space.search_space import build_space
 from support import job_on, messy_frame, study_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -4,11 +4,11 @@ from sklearn.decomposition import PCA, FastICA
 from sklearn.linear_model import PassiveAggressiveClassifier, PassiveAggressiveRegressor
 from sklearn.tree import DecisionTreeRegressor
 
+from benchmarks.spaces import build_space
 from overtune_runner.space.component import Context
 from overtune_runner.space.contrasts import CONTRASTS
 from overtune_runner.space.estimators import CappedComponents, NonNegativeTarget
 from overtune_runner.space.learners import LEARNERS
-from overtune_runner.space.search_space import build_space
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(0).laplace(size=(300, 4)) @ np.random.default_rng(1).normal(size=(4, 4))

@@ -54,7 +54,7 @@ def test_pandas_and_polars_frames_give_the_same_model_and_an_estimate_near_the_t
 @pytest.mark.parametrize(("task", "many_rows"), [("multiclass", False), ("regression", False), ("binary", True)])
 def test_every_learner_fits_and_survives_saving(task, many_rows, tmp_path, monkeypatch):
     monkeypatch.setattr(learners, "MANY_ROWS", 50 if many_rows else learners.MANY_ROWS)
-    monkeypatch.setattr(Blender, "weights", lambda self, without=None: np.full(n := len(self.predictions), 1 / n))
+    monkeypatch.setattr(Blender, "_weights_without", lambda self, rows: np.full(n := len(self.predictions), 1 / n))
     X, y = split_off(messy_frame(task, rows=120).with_columns(town=(pl.int_range(120) % 40).cast(pl.String)))
     tuned = (TunedRegressor if task == "regression" else TunedClassifier)(iterations=23).fit(X, y)
     assert {member["learner"] for member in tuned.report_.members} == set(learners.LEARNERS)
@@ -94,7 +94,7 @@ def test_choosing_among_noise_flatters_validation_but_not_the_estimate():
         random = np.random.default_rng(seed)
         truth, guesses = random.integers(2, size=150), random.uniform(size=(60, 150))
         blender = Blender(Scorer("accuracy", 2), truth, np.stack([1 - guesses, guesses], axis=2))
-        raw.append(blender.scorer.loss(truth, blender.blend(blender.weights())))
+        raw.append(blender.scorer.loss(truth, blender.blend(blender.weights)))
         found.append(assess(blender, Structure(), factor=1.0))
     assert np.mean(raw) < 0.4
     assert np.mean([one.estimated_loss for one in found]) == pytest.approx(0.5, abs=0.02)

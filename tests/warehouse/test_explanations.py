@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.spaces import build_space
 from overtune_runner.optimizers.base import Proposal
 from overtune_runner.space.learners import LEARNERS
-from overtune_runner.space.search_space import build_space
 from overtune_warehouse.explain.trials import explain
 from overtune_warehouse.pareto import hypervolume, non_dominated
 

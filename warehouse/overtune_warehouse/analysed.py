@@ -24,17 +24,16 @@ def analysis_key(kind: str, name: str) -> str:
     return f"analyses/{kind}/{name}.parquet"
 
 
-def read_analysis(store: Store, key: str) -> pa.Table | None:
+def read_table(store: Store, key: str, schema: pa.Schema) -> pa.Table | None:
     """None if the file is damaged or gone."""
     try:
-        return parquet.decode(store.read(key) or b"", key)[0].cast(SCHEMA)
+        return parquet.decode(store.read(key) or b"", key)[0].cast(schema)
     except parquet.CorruptFileError:
         return None
 
 
-def load_analyses(db: DuckDBPyConnection, store: Store) -> list[str]:
-    """Brings internal.analysed up to date. Returns warnings."""
-    stored = store.versions("analyses")
+def load_analyses(db: DuckDBPyConnection, store: Store, stored: dict[str, str]) -> list[str]:
+    """Brings internal.analysed up to the files and versions in `stored`. Returns warnings."""
     db.register("no_analyses", LOADED.empty_table())
     db.execute("CREATE TABLE IF NOT EXISTS internal.analysed AS FROM no_analyses")
     loaded = dict(db.sql("SELECT DISTINCT file, version FROM internal.analysed").fetchall())
@@ -42,7 +41,7 @@ def load_analyses(db: DuckDBPyConnection, store: Store) -> list[str]:
     db.execute("DELETE FROM internal.analysed WHERE file IN (SELECT unnest(?::VARCHAR[]))", [stale])
     new = [key for key, version in stored.items() if loaded.get(key) != version and key.endswith(".parquet")]
     with ThreadPoolExecutor(16) as readers:
-        tables = dict(zip(new, readers.map(lambda key: read_analysis(store, key), new), strict=True))
+        tables = dict(zip(new, readers.map(lambda key: read_table(store, key, SCHEMA), new), strict=True))
     labelled = [
         pa.table([*table.columns, *(pa.repeat(text, len(table)) for text in (key, stored[key]))], schema=LOADED)
         for key, table in tables.items()

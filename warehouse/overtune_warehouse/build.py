@@ -43,7 +43,8 @@ def build_warehouse(store: Store) -> BuildReport:
     for _ in range(MAX_ATTEMPTS):
         # Read before anything else. If another build lands meanwhile, ours may be the older, and starts over.
         version = store.version(WAREHOUSE_KEY)
-        inputs = digest(models.fingerprint(), [store.versions(folder) for folder in INPUTS])
+        listed = {folder: store.versions(folder) for folder in INPUTS}
+        inputs = digest(models.fingerprint(), listed)
         if version and (report := _last_report(store, inputs)):
             return report
         manifests = read_manifests(store)
@@ -53,7 +54,7 @@ def build_warehouse(store: Store) -> BuildReport:
                 store.download(WAREHOUSE_KEY, file)
             try:
                 with _open_for_update(file) as db:
-                    report = _update(db, store, pa.concat_tables(manifest.runs for manifest in manifests))
+                    report = _update(db, store, listed, pa.concat_tables(manifest.runs for manifest in manifests))
                     built = [models.fingerprint(), inputs, report.runs, report.warnings]
                     db.execute(RECORD, built)
                     # Closing would do it too, but says nothing if the disk is full.
@@ -111,11 +112,13 @@ def _open_for_update(file: Path) -> duckdb.DuckDBPyConnection:
     return db
 
 
-def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> BuildReport:
+def _update(
+    db: duckdb.DuckDBPyConnection, store: Store, listed: dict[str, dict[str, str]], planned: pa.Table
+) -> BuildReport:
     # SciPy takes longer to import than finding that there is nothing to do.
     from overtune_warehouse.derive import derive_tables
 
-    traces = Traces(store)
+    traces = Traces(store, listed["traces"])
     run_ids = list(dict.fromkeys(planned["run_id"].to_pylist()))
     stored = {run_id: version for run_id in run_ids if (version := traces.version(run_id))}
     loaded = dict(db.sql("SELECT run_id, trace_version FROM internal.measured").fetchall())
@@ -130,14 +133,16 @@ def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> B
         db.from_arrow(batch.trials.to_arrow()).insert_into("trials")
         db.from_arrow(batch.runs.to_arrow()).insert_into("internal.measured")
     db.commit()
-    problems = _crashes(store, [run_id for run_id in run_ids if run_id not in stored]) | traces.damaged
+    problems = (
+        _crashes(store, listed["crashes"], [run_id for run_id in run_ids if run_id not in stored]) | traces.damaged
+    )
     db.register("planned_rows", planned)
     db.register("problem_rows", pa.table([list(problems), list(problems.values())], schema=_PROBLEMS))
     db.execute("CREATE OR REPLACE TABLE internal.planned AS FROM planned_rows")
     db.execute("CREATE OR REPLACE TABLE internal.problems AS FROM problem_rows")
     _check_one_dataset_per_key(db)
-    warnings = load_analyses(db, store)
-    load_explanations(db, store, blocks_of(planned, set(stored)))
+    warnings = load_analyses(db, store, listed["analyses"])
+    load_explanations(db, store, listed["explanations"], blocks_of(planned, set(stored)))
     derive_tables(db)
     warnings += [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)
     return BuildReport(len(stored) - len(traces.damaged), len(new) - len(traces.damaged), warnings)
@@ -146,8 +151,7 @@ def _update(db: duckdb.DuckDBPyConnection, store: Store, planned: pa.Table) -> B
 _PROBLEMS = pa.schema({"run_id": pa.string(), "problem": pa.string()})
 
 
-def _crashes(store: Store, run_ids: list[str]) -> dict[str, str]:
-    logs = store.versions("crashes")
+def _crashes(store: Store, logs: dict[str, str], run_ids: list[str]) -> dict[str, str]:
     return {run_id: read_crash(store, run_id) for run_id in run_ids if crash_key(run_id) in logs}
 
 

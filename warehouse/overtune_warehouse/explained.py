@@ -4,16 +4,16 @@ Each is of one dataset's runs in one experiment and resampling, and is filed und
 so that an explanation of other runs is never shown.
 """
 
-from contextlib import suppress
+from collections.abc import Container
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from overtune_runner import parquet
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
+from overtune_warehouse.analysed import read_table
 
 TARGETS = ("val_loss", "test_loss", "moe")
 KEYS = ("study", "experiment", "dataset", "task", "resampling", "metric")
@@ -43,21 +43,12 @@ def explanation_key(run_ids: list[str], table: str) -> str:
     return f"explanations/{digest(sorted(run_ids))}/{table}.parquet"
 
 
-def read_explanation(store: Store, run_ids: list[str], table: str) -> pa.Table | None:
-    """None if it is damaged or absent."""
-    with suppress(parquet.CorruptFileError):
-        key = explanation_key(run_ids, table)
-        return parquet.decode(store.read(key) or b"", key)[0].cast(SCHEMAS[table])
-    return None
-
-
-def load_explanations(db: DuckDBPyConnection, store: Store, blocks: pl.DataFrame) -> None:
-    stored = store.versions("explanations")
+def load_explanations(db: DuckDBPyConnection, store: Store, stored: Container[str], blocks: pl.DataFrame) -> None:
     for name, schema in SCHEMAS.items():
         parts = [blocks.clear().select(KEYS).join(pl.DataFrame(schema.empty_table()), how="cross")]
         for block in blocks.iter_slices(1):
-            run_ids = block["run_ids"][0].to_list()
-            if explanation_key(run_ids, name) in stored and (table := read_explanation(store, run_ids, name)):
+            key = explanation_key(block["run_ids"][0].to_list(), name)
+            if key in stored and (table := read_table(store, key, schema)):
                 parts.append(block.select(KEYS).join(pl.DataFrame(table), how="cross"))
         db.register("explained", pl.concat(parts).to_arrow())
         db.execute(f"CREATE OR REPLACE TABLE {'internal.' * (name == 'candidates')}{name} AS FROM explained")

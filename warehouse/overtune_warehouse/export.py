@@ -15,8 +15,8 @@ from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import Manifest, store_manifest
 from overtune_runner.trace import Trace
-from overtune_warehouse.analysed import analysis_key, read_analysis
-from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key, read_explanation
+from overtune_warehouse.analysed import SCHEMA, analysis_key, read_table
+from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key
 from overtune_warehouse.incumbents import with_incumbents
 from overtune_warehouse.ingest import TRIAL_SCHEMA
 from overtune_warehouse.sources import Traces, write_pack
@@ -76,7 +76,7 @@ def _compact(trace: Trace) -> Trace:
 def _pack_analyses(store: Store, run_ids: list[str], out: Store, name: str) -> None:
     by_kind, wanted = defaultdict(list), pc.field("run_id").isin(run_ids)
     for key in sorted(store.versions("analyses")):
-        if (table := read_analysis(store, key)) is not None:
+        if (table := read_table(store, key, SCHEMA)) is not None:
             by_kind[key.split("/")[1]].append(table.filter(wanted))
     for kind, tables in by_kind.items():
         if len(packed := pa.concat_tables(tables).combine_chunks()):
@@ -85,6 +85,6 @@ def _pack_analyses(store: Store, run_ids: list[str], out: Store, name: str) -> N
 
 def _copy_explanations(store: Store, manifest: Manifest, stored: set[str], out: Store) -> None:
     for run_ids in blocks_of(manifest.runs, stored)["run_ids"].to_list():
-        for name in SCHEMAS:
-            if table := read_explanation(store, run_ids, name):
-                out.write(explanation_key(run_ids, name), parquet.encode(table, {}, level=19))
+        for name, schema in SCHEMAS.items():
+            if table := read_table(store, key := explanation_key(run_ids, name), schema):
+                out.write(key, parquet.encode(table, {}, level=19))

@@ -94,7 +94,8 @@ def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
 
 def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
     optimizer, resampling = header["settings"]["optimizer"], header["settings"]["resampling"]
-    thresholdout = optimizer.get("thresholdout", "laplace" if optimizer["name"] == "bo-tho" else None) == "laplace"
+    entry = OPTIMIZERS.get(optimizer["name"], PLUGIN_ENTRY)
+    thresholdout = entry.feedback(optimizer.get("thresholdout")) == "laplace"
     split = {key: resampling[key] for key in SPLIT_OPTIONS if key in resampling}
     return {key: header.get(key) for key in HEADER_SCHEMA} | {
         "trace_version": version,
@@ -105,9 +106,7 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
         "folds": resampling.get("folds", DEFAULT_FOLDS) if resampling["name"] == "cv" else 1,
         "reserve": resampling.get("reserve"),
         "default_sizes": resampling.keys().isdisjoint({"train_size", "val_size", "reserve"}),
-        "family": OPTIMIZERS.get(optimizer["name"], PLUGIN_ENTRY).family
-        if header.get("run_seed") is not None
-        else None,
+        "family": entry.family if header.get("run_seed") is not None else None,
         "objectives": json.dumps(optimizer["objectives"]) if "objectives" in optimizer else None,
         "split": json.dumps(split),
         "is_plain_bo": optimizer == {"name": "bo"} and resampling == {"name": "holdout", **split},

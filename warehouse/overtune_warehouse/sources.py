@@ -15,9 +15,10 @@ FILES_AT_ONCE = 128
 
 
 class Traces:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, listed: dict[str, str] | None = None) -> None:
+        """`listed` spares a second listing of the traces."""
         self._store = store
-        self._files = store.versions("traces")
+        self._files = store.versions("traces") if listed is None else listed
         self._packed = {
             one.header["run_id"]: (version, one)
             for key, version in store.versions("packs").items()

@@ -16,7 +16,7 @@ def is_score(metric: str) -> bool:
 
 
 def as_score(loss: float | None, metric: str) -> float | None:
-    return 1 - loss if loss is not None and is_score(metric) else loss
+    return None if loss is None else KNOWN[metric].quoted(loss)
 
 
 def metric_title(metric: str) -> str:

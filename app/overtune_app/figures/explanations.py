@@ -95,6 +95,4 @@ def _dots(data: pl.DataFrame, order: list[str], title: str, number_format: str, 
         color=_colour(data),
         tooltip=marks.tips("row:N", "value:Q"),
     )
-    axis = alt.Axis(format=number_format, tickCount=5, grid=True)
-    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title, axis=axis), x2="high:Q")
-    return bars + base.mark_circle(size=55, opacity=1).encode(alt.X("value:Q", title=title, axis=axis))
+    return marks.dots_on_bars(base, title, number_format, ticks=5)

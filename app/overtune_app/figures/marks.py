@@ -54,6 +54,13 @@ def zero_line(channel: str) -> Chart:
     )
 
 
+def dots_on_bars(base: Chart, title: str, number_format: str, ticks: int = 6, size: int = 55) -> Chart:
+    """Each row's `value` with its interval, along x."""
+    axis = alt.Axis(format=number_format, tickCount=ticks, grid=True)
+    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title, axis=axis), x2="high:Q")
+    return bars + base.mark_circle(size=size, opacity=1).encode(alt.X("value:Q", title=title, axis=axis))
+
+
 def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, number_format: str = "~r") -> Chart:
     """For each value of `row`, each optimizer's estimate with its interval."""
     rows, optimizers = data[row].unique(maintain_order=True).to_list(), view.optimizers(data)
@@ -69,13 +76,9 @@ def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, numbe
         color=view.colour(data),
         tooltip=tips(f"{row}:N", "optimizer:N", "value:Q", "low:Q", "high:Q"),
     )
-    axis = alt.Axis(format=number_format, tickCount=6, grid=True)
-    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title, axis=axis), x2="high:Q")
-    dots = base.mark_circle(size=55 if len(rows) < 20 else 25, opacity=1).encode(
-        alt.X("value:Q", title=title, axis=axis)
-    )
+    dots = dots_on_bars(base, title, number_format, size=55 if len(rows) < 20 else 25)
     step = 11 * len(optimizers) + 20 if len(rows) < 20 else 4 * len(optimizers) + 8
-    return (zero_line("x") + bars + dots).properties(height=130 + step * len(rows) + view.legend_room(data))
+    return (zero_line("x") + dots).properties(height=130 + step * len(rows) + view.legend_room(data))
 
 
 def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: bool = False, **scale: Any) -> Chart:

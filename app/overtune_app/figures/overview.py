@@ -37,11 +37,10 @@ def trend(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
     return [
         Figure(
             f"Trend of MOE: {kind}",
-            marks.dots_by_row(view, own, "dataset", "Correlation of iteration and MOE"),
+            marks.dots_by_row(view, data.filter(kind == KIND), "dataset", "Correlation of iteration and MOE"),
             caption,
         )
         for kind in data.select(KIND.unique().sort()).to_series()
-        if len(own := data.filter(kind == KIND))
     ]
 
 

@@ -26,7 +26,6 @@ def differences(rows: pl.DataFrame, column: str, title: str, x_title: str, capti
         .then(pl.lit("higher"))
         .otherwise(pl.lit("no clear difference"))
     )
-    axis = alt.Axis(format="+~%", tickCount=6, grid=True)
     base = alt.Chart(data.select("remedy", "verdict", "value", "low", "high")).encode(
         y=alt.Y(
             "remedy:N", sort=data["remedy"].to_list(), title=None, axis=alt.Axis(labelLimit=240, labelOverlap=False)
@@ -34,9 +33,7 @@ def differences(rows: pl.DataFrame, column: str, title: str, x_title: str, capti
         color=alt.Color("verdict:N", scale=VERDICTS, title=None, legend=alt.Legend(orient="top")),
         tooltip=marks.tips("remedy:N", "value:Q", "low:Q", "high:Q"),
     )
-    bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=x_title, axis=axis), x2="high:Q")
-    dots = base.mark_circle(size=55, opacity=1).encode(alt.X("value:Q", title=x_title, axis=axis))
-    chart = (marks.zero_line("x") + bars + dots).properties(height=130 + 22 * len(data))
+    chart = (marks.zero_line("x") + marks.dots_on_bars(base, x_title, "+~%")).properties(height=130 + 22 * len(data))
     return Figure(title, chart, f"{caption}, {SHARE}. {marks.INTERVALS}")
 
 

@@ -19,7 +19,6 @@ from overtune_runner.optimizers.listed import Listed
 from overtune_runner.racing import Race
 from overtune_runner.splitting import Fold
 from overtune_runner.stopping import FirstOf
-from overtune_runner.study.attachments import Plugin
 from overtune_runner.trial import RESCORE, Outcome, Trial
 
 
@@ -70,8 +69,7 @@ def carry_out(job: Job, scratch: Path, report: Callable[[Report], None] = lambda
     evaluate = Trials(job, report)
     constant_loss = evaluate.evaluator.constant_loss()
     problem, kind = parts.make_problem(job, constant_loss, scratch), parts.optimizer_kind(job)
-    is_own = any(isinstance(file, Plugin) for file in job.group.files)
-    space = problem.space.to_serialized_dict() if is_own else None
+    space = problem.space.to_serialized_dict() if job.group.has_plugin else None
     setting_up = process_time()
     optimizer = start(kind, problem)
     setup_seconds = process_time() - setting_up

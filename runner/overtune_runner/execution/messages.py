@@ -1,7 +1,8 @@
 """What a supervisor and its worker say to each other."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from overtune_runner.scoring import Scorer
 from overtune_runner.splitting import Fold
 from overtune_runner.study.plan import Group
 from overtune_runner.trial import Outcome, Trial
+
+if TYPE_CHECKING:
+    from overtune_runner.plugins import Benchmark
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,14 @@ class Job:
     def validated_rows(self) -> Array:
         """The pool's row behind each kept prediction."""
         return np.concatenate([fold.val for fold in self.folds])
+
+    @cached_property
+    def benchmark(self) -> "Benchmark | None":
+        """The user's problem, if that stands for the dataset. It is made once a run, as it may load a large model."""
+        from overtune_runner.plugins import Benchmark, load
+
+        dataset = self.group.dataset
+        return load(dataset.problem, self.files, Benchmark, dataset.options) if dataset.problem else None
 
 
 @dataclass(frozen=True)

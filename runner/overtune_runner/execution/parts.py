@@ -26,8 +26,7 @@ def make_models(job: Job) -> Models:
 
 
 def make_space(job: Job) -> ConfigurationSpace:
-    benchmark = _benchmark(job)
-    space = deepcopy(benchmark.space) if benchmark else make_models(job).space(job.sample.info.task)
+    space = deepcopy(job.benchmark.space) if job.benchmark else make_models(job).space(job.sample.info.task)
     for name, parameter in space.items():
         for choice in [] if is_numeric(parameter) else choices_of(parameter):
             if not isinstance(choice, str | int | float | np.generic | None):
@@ -36,8 +35,8 @@ def make_space(job: Job) -> ConfigurationSpace:
 
 
 def make_evaluator(job: Job) -> Evaluator | BenchmarkEvaluator:
-    if benchmark := _benchmark(job):
-        return BenchmarkEvaluator(benchmark, job.seed)
+    if job.benchmark:
+        return BenchmarkEvaluator(job.benchmark, job.seed)
     spec, kept = job.group.optimizer, job.group.predictions
     measures_error = spec.feedback == "adaptive"
     return Evaluator(
@@ -78,7 +77,7 @@ def make_feedback(job: Job) -> Feedback:
         return PlainFeedback()
     if spec.feedback == "adaptive":
         return AdaptiveThresholdout(spec.noise_rate, seed)
-    n_rows = len(np.unique(np.concatenate([fold.val if fold.guide is None else fold.guide for fold in folds])))
+    n_rows = len(np.unique(np.concatenate([fold.searched for fold in folds])))
     unit = 1.0
     if spec.scale == "target":
         training_rows = np.unique(np.concatenate([fold.train for fold in folds]))
@@ -111,11 +110,3 @@ def worst_objectives(job: Job) -> list[float]:
         len(info.numeric) + len(info.categorical) if name == "features" else 1.0
         for name in job.group.optimizer.objectives
     ]
-
-
-def _benchmark(job: Job) -> plugins.Benchmark | None:
-    dataset = job.group.dataset
-    if dataset.problem is None:
-        return None
-    found: plugins.Benchmark = plugins.load(dataset.problem, job.files, plugins.Benchmark, dataset.options)
-    return found

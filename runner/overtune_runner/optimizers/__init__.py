@@ -18,6 +18,10 @@ class Entry:
     needs: str | None = None
     thresholdout: bool = False
 
+    def feedback(self, thresholdout: str | None) -> str | None:
+        """The kind of thresholdout, if any, given the study's option."""
+        return thresholdout or ("laplace" if self.thresholdout else None)
+
 
 OPTIMIZERS = {
     "random": Entry("random_search:RandomSearch", "plain"),

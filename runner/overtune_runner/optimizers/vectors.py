@@ -91,9 +91,9 @@ def encode(space: ConfigurationSpace, configs: list[Config]) -> Array:
 
 def to_unit(configuration: Configuration, inactive: Array) -> Array:
     """A point of the unit cube that stands for the configuration."""
-    point = inactive.copy()
+    point, values = inactive.copy(), dict(configuration)
     for position, (name, parameter) in enumerate(configuration.config_space.items()):
-        if name in (values := dict(configuration)):
+        if name in values:
             numeric = is_numeric(parameter)
             point[position] = (
                 parameter.to_vector(values[name])

@@ -1,6 +1,6 @@
 """The components as one conditional ConfigSpace."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import ConfigSpace as cs
@@ -20,10 +20,6 @@ STEPS = {
     "reducer": preprocessors.REDUCERS,
     "learner": LEARNERS,
 }
-
-
-def build_space(task: Task, learners: Collection[str] = LEARNERS) -> cs.ConfigurationSpace:
-    return space_of(STEPS | {"learner": {name: one for name, one in LEARNERS.items() if name in learners}}, task)
 
 
 def learners_for(metric: str) -> list[str]:

@@ -74,8 +74,7 @@ class OptimizerSpec(Spec):
 
     @property
     def feedback(self) -> str | None:
-        """The kind of thresholdout, if any."""
-        return self.thresholdout or ("laplace" if self.entry.thresholdout else None)
+        return self.entry.feedback(self.thresholdout)
 
     @property
     def title(self) -> str:

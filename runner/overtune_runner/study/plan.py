@@ -48,6 +48,10 @@ class Group:
     def files(self) -> list[AttachedFile]:
         return attached_files([self.dataset, self.optimizer, self.learners, self.space])
 
+    @property
+    def has_plugin(self) -> bool:
+        return any(isinstance(file, Plugin) for file in self.files)
+
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the result. Defaults are left out, so a new option changes no id."""

@@ -38,7 +38,7 @@ class Assessment:
 
 def refit_factor(fitter: Fitter, folds: list[Fold], blender: Blender, configs: list[Config]) -> float:
     """What fitting on all rows multiplies the squared error by, judging by what halving the rows does."""
-    weights, ends = blender.weights(), np.cumsum([0, *(len(fold.val) for fold in folds)])
+    weights, ends = blender.weights, np.cumsum([0, *(len(fold.val) for fold in folds)])
     whole, halved = 0.0, 0.0
     for position in range(len(folds))[-CURVE_FOLDS:]:
         fold, rows = folds[position], np.arange(ends[position], ends[position + 1])
@@ -78,7 +78,7 @@ def assess(blender: Blender, structure: Structure, factor: float) -> Assessment:
 
     is_root = METRICS[scorer.metric].unit_power == 1
     estimate = loss * (factor ** (0.5 if is_root else 1) if learned else 1)
-    weights = blender.weights()
+    weights = blender.weights
     raw = scorer.loss(truth, blender.decision(weights).for_scoring(blender.blend(weights), scorer))
     # Both corrections are themselves uncertain: that for the choice, and the step along the learning curve.
     spread = math.hypot(
@@ -116,7 +116,6 @@ def _gain(scorer: Scorer, truth: Array, before: Array, after: Array, units: Arra
 
 def _interval(estimate: float, reach: float, scorer: Scorer, n_units: int) -> tuple[float, float]:
     """Symmetric in the logarithm, because a loss that came out low also comes with too low an error."""
-    is_rate = bool(scorer.n_classes) and METRICS[scorer.metric].is_score
     low, high = estimate * np.exp(np.array([-1, 1]) * min(reach / estimate, 5)) if estimate else (0.0, 0.0)
     # Even with no mistake in n rows, a rate of 3 in n is plausible.
-    return float(low), float(np.clip(high, min(3 / n_units, 1), 1) if is_rate else high)
+    return float(low), float(np.clip(high, min(3 / n_units, 1), 1) if METRICS[scorer.metric].is_rate else high)

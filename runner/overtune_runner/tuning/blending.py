@@ -1,6 +1,7 @@
 """From the trials' validation predictions to one decision: how much each counts, and when to call which class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -47,9 +48,12 @@ class Blender:
         truth = self.truth[rows, None]
         return truth == np.arange(self.scorer.n_classes) if self.scorer.n_classes else truth
 
-    def weights(self, without: Array | None = None) -> Array:
+    @cached_property
+    def weights(self) -> Array:
+        return self._weights_without(np.empty(0, dtype=int))
+
+    def _weights_without(self, without: Array) -> Array:
         """`without` lists rows that must have no say."""
-        without = np.empty(0, dtype=int) if without is None else without
         if self.scorer.metric not in ("mae", "log_loss"):
             return weights_by_squares(self._products - self._residual_products(without))
         rows = np.delete(np.arange(len(self.truth)), without)
@@ -75,7 +79,7 @@ class Blender:
         """Each part's predictions, with every choice made on the other parts."""
         predicted = []
         for part in parts:
-            weights = self.weights(without=part)
+            weights = self._weights_without(part)
             predicted.append(self.decision(weights, without=part).for_scoring(self.blend(weights, part), self.scorer))
         return np.concatenate(predicted)
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from overtune_runner.aliases import Array
-from overtune_runner.data.columns import typed_column
+from overtune_runner.data.columns import as_enum, levels_of, typed_column
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.tuning.features import Layout
 
@@ -27,7 +27,7 @@ class Schema:
         return cls(
             [column.name for column in typed if column.dtype.is_float()],
             [column.name for column in frame if column.dtype.is_temporal()],
-            {c.name: c.unique().drop_nulls().cast(pl.String).sort().to_list() for c in typed if not c.dtype.is_float()},
+            {c.name: levels_of(as_enum(c)) for c in typed if not c.dtype.is_float()},
         )
 
     @property

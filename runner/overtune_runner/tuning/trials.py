@@ -40,7 +40,7 @@ class Candidates:
         self.kept: list[Candidate] = []
         self._reserve = 0.0
 
-    def evaluate(self, iteration: int, config: Config) -> Outcome:
+    def evaluate(self, config: Config) -> Outcome:
         predictions, seconds, largest = [], [], self._folds[-1]
         growth = LEARNERS[config["learner"]].growth
         finishing_fits = (len(self._fitter.y) / len(largest.train)) ** growth + 1
@@ -59,9 +59,9 @@ class Candidates:
         self.kept.append(Candidate(config, stacked, max(seconds) * finishing_fits))
         # The members of a large blend change slowly, and finding them takes time too.
         if self._deadline < np.inf and (len(self.kept) <= 30 or len(self.kept) % 10 == 0):
-            self._reserve = self._finishing_seconds(self.blender().weights())
+            self._reserve = self._finishing_seconds(self.blender().weights)
         losses = Losses([self._scorer.loss(self.truth, stacked if self._scorer.n_classes else stacked[:, 0])], {})
-        return Outcome(train=losses, val=losses, fits=len(self._folds))
+        return Outcome(val=losses, fits=len(self._folds))
 
     def reason(self, trials: list[Trial]) -> str | None:
         if sum(candidate.predictions.size for candidate in self.kept) > MOST_KEPT_VALUES:
@@ -75,7 +75,7 @@ class Candidates:
     def affordable_blender(self) -> Blender:
         """Gives up the members that cost most for their weight, until the rest can be fitted in time."""
         while True:
-            weights = (blender := self.blender()).weights()
+            weights = (blender := self.blender()).weights
             costs = np.array([candidate.finishing_seconds for candidate in self.kept])
             if np.count_nonzero(weights) == 1 or monotonic() + self._finishing_seconds(weights) <= self._deadline:
                 return blender

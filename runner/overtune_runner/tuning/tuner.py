@@ -69,7 +69,7 @@ def tune(
     candidates = Candidates(fitter, folds, scorer, started + settings.most_seconds)
 
     def evaluate(iteration: int, config: Config, fidelity: float) -> Outcome:
-        outcome = candidates.evaluate(iteration, config)
+        outcome = candidates.evaluate(config)
         on_trial(iteration)
         return outcome
 
@@ -83,7 +83,7 @@ def tune(
                 f"every trial failed, most often with: {Counter(failures).most_common(1)[0][0].message}"
             )
         blender = candidates.affordable_blender()
-        configs, weights = [candidate.config for candidate in candidates.kept], blender.weights()
+        configs, weights = [candidate.config for candidate in candidates.kept], blender.weights
         decision = blender.decision(weights)
         clock.append(process_time())
 

@@ -17,7 +17,7 @@ STAND_INS = {"precision": "f1", "recall": "f1", "cost": "brier"}
 
 def noise_unit(metric: str, loss: float, n_val: int) -> float:
     """Proportional to the standard error of a loss on that many rows."""
-    if METRICS[metric].is_score and not METRICS[metric].for_regression:
+    if METRICS[metric].is_rate:
         rate = (loss * n_val + 1) / (n_val + 2)
         return float(np.sqrt(rate * (1 - rate) / n_val))
     return float(loss / np.sqrt(n_val))

@@ -37,8 +37,7 @@ class Recorder:
         probability of the one that sorts last is enough.
         """
         truth, predicted, n_classes = self._encoded(np.asarray(truth), np.asarray(predictions))
-        loss = Scorer(self.metric, n_classes).loss(truth, predicted)
-        value = 1 - loss if METRICS[self.metric].is_score else loss
+        value = METRICS[self.metric].quoted(Scorer(self.metric, n_classes).loss(truth, predicted))
         config = json.dumps(dict(parameters or {}), default=lambda x: x.item() if isinstance(x, np.generic) else str(x))
         header = {"metric": self.metric, "n_classes": n_classes, "value": value, "config": config}
         table = pa.table({"truth": [truth], "predictions": [predicted.ravel()]})

@@ -73,7 +73,7 @@ def audit_search(search: Search, hints: Hints) -> Audit:
         audit.enough_trials = numbers[estimators.within_one_error(losses, error)] if search.ordered else None
     _from_test_scores(audit, search, contenders, losses)
     if metric:
-        most = 1 if METRICS[metric].is_score and not METRICS[metric].for_regression else np.inf
+        most = 1 if METRICS[metric].is_rate else np.inf
         audit.estimates = {method: estimate.clipped(0, most) for method, estimate in audit.estimates.items()}
     return audit
 

@@ -19,9 +19,9 @@ from overtune_runner.execution.scheduler import make_job
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
 from overtune_runner.study.spec import DatasetSpec
-from overtune_runner.trace import predictions_key, read_predictions, read_trace, trace_key
-from overtune_warehouse.analysed import SCHEMA, analysis_key, read_analysis
-from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key, read_explanation
+from overtune_runner.trace import is_stored, read_predictions, read_trace
+from overtune_warehouse.analysed import SCHEMA, analysis_key, read_table
+from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class RunTask:
         return analysis_key(kind, self.run.id)
 
     def is_done(self, store: Store, listed: Collection[str]) -> bool:
-        return self.key in listed and read_analysis(store, self.key) is not None
+        return self.key in listed and read_table(store, self.key, SCHEMA) is not None
 
     def carry_out(self, store: Store) -> None:
         rows = [row | {"run_id": self.run.id} for row in self._rows(store)]
@@ -70,10 +70,8 @@ class ExplainTask:
         return f"the parameters on {self.title}"
 
     def is_done(self, store: Store, listed: Collection[str]) -> bool:
-        return all(
-            explanation_key(self.run_ids, name) in listed and read_explanation(store, self.run_ids, name) is not None
-            for name in SCHEMAS
-        )
+        keys = {explanation_key(self.run_ids, name): schema for name, schema in SCHEMAS.items()}
+        return all(key in listed and read_table(store, key, schema) is not None for key, schema in keys.items())
 
     def carry_out(self, store: Store) -> None:
         from overtune_warehouse.explain.trials import explain_runs
@@ -87,12 +85,14 @@ class ExplainTask:
 Task = RunTask | ExplainTask
 
 
-def run_tasks(store: Store, runs: list[Run], outer_folds: int | None) -> list[Task]:
+def analysable(store: Store, runs: list[Run]) -> list[Run]:
     stored = store.versions("traces") | store.versions("predictions")
-    finished = [run for run in runs if all(key in stored for key in (trace_key(run.id), predictions_key(run)) if key)]
     # A problem has no rows to fit again or to resample.
-    finished = [run for run in finished if not run.group.dataset.problem]
-    return [RunTask(run, folds) for run in finished for folds in dict.fromkeys((None, outer_folds))]
+    return [run for run in runs if is_stored(run, stored) and not run.group.dataset.problem]
+
+
+def run_tasks(runs: list[Run], outer_folds: int | None) -> list[Task]:
+    return [RunTask(run, folds) for run in runs for folds in dict.fromkeys((None, outer_folds))]
 
 
 def explain_tasks(store: Store, planned: pa.Table) -> list[Task]:

@@ -13,13 +13,12 @@ from overtune_runner.aliases import Array
 from overtune_runner.execution.supervisor import Supervisor
 from overtune_runner.naming import derive_seed
 from overtune_runner.trace import trials_table
-from overtune_warehouse.costly.rules import RULES, Choice, as_votes, trial_choice, winners_error
+from overtune_warehouse.costly.rules import RULES, Choice, as_votes, trial_choice
 from overtune_warehouse.costly.stored_run import StoredRun
 from overtune_warehouse.estimators import Estimate, bootstrap_corrected, from_outer_folds, tibshirani_corrected
 from overtune_warehouse.incumbents import with_incumbents
 
 Row = dict[str, Any]
-ROWS_FOR_TEST_NOISE = 5000
 
 
 def selection_rows(run: StoredRun) -> Iterator[Row]:
@@ -33,7 +32,7 @@ def selection_rows(run: StoredRun) -> Iterator[Row]:
 
 
 def estimate_rows(run: StoredRun) -> Iterator[Row]:
-    error, winner = winners_error(run), run.trial(run.winner)
+    error, winner = run.winners_error, run.trial(run.winner)
     yield _estimate(run, "validation", Estimate.around(winner["val_loss"], error), 0.0)
     # Reshuffled trials have no fold in common.
     if run.fold_losses.shape[1] > 1 and not run.job.group.resampling.reshuffle:
@@ -90,8 +89,4 @@ def _blend(run: StoredRun, choice: Choice, refit: bool) -> list[Array] | None:
 
 
 def _estimate(run: StoredRun, estimator: str, estimate: Estimate, seconds: float) -> Row:
-    truth, noise = run.job.sample.test.y, None
-    if predicted := run.test_predictions(run.winner, refit=True):
-        some = slice(ROWS_FOR_TEST_NOISE)
-        noise = run.job.scorer.standard_error(truth[some], predicted[0][some]) * (len(truth[some]) / len(truth)) ** 0.5
-    return {"estimator": estimator, **asdict(estimate), "test_loss_se": noise, "cpu_seconds": seconds}
+    return {"estimator": estimator, **asdict(estimate), "test_loss_se": run.test_noise, "cpu_seconds": seconds}

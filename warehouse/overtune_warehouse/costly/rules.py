@@ -12,7 +12,7 @@ from overtune_runner.ensembles import weights_by_loss
 from overtune_runner.optimizers.vectors import encode
 from overtune_runner.regret import RegretBound, Surrogate
 from overtune_warehouse.costly.stored_run import StoredRun
-from overtune_warehouse.estimators import error_of_folds, within_one_error
+from overtune_warehouse.estimators import within_one_error
 
 
 @dataclass(frozen=True)
@@ -28,17 +28,8 @@ def trial_choice(run: StoredRun, iteration: int, last_trial: int | None = None) 
     return Choice({iteration: 1.0}, run.trial(iteration)["val_loss"], last_trial or len(run.trials))
 
 
-def winners_error(run: StoredRun) -> float | None:
-    """From the folds or, under holdout, from the rows."""
-    if len(losses := run.trial(run.winner)["val_fold_losses"]) > 1:
-        return error_of_folds(np.array(losses))
-    if run.winner not in run.predictions:
-        return None
-    return run.job.scorer.standard_error(run.truth, run.predictions[run.winner], run.units)
-
-
 def one_standard_error(run: StoredRun) -> Choice | None:
-    if (error := winners_error(run)) is None:
+    if (error := run.winners_error) is None:
         return None
     return trial_choice(
         run, run.contenders["iteration"][within_one_error(run.contenders["val_loss"].to_numpy(), error)]

@@ -14,7 +14,10 @@ from overtune_runner.execution.messages import Job
 from overtune_runner.execution.parts import make_models, make_space
 from overtune_runner.splitting import Fold
 from overtune_runner.trace import Trace
+from overtune_warehouse.estimators import error_of_folds
 from overtune_warehouse.incumbents import TIER, with_incumbents
+
+ROWS_FOR_TEST_NOISE = 5000
 
 
 class StoredRun:
@@ -59,6 +62,24 @@ class StoredRun:
         """Predictions for one row, or for one group's rows, are not independent."""
         groups, rows = self.job.splitter.structure.groups, self.job.validated_rows
         return rows if groups is None else groups[rows]
+
+    @cached_property
+    def winners_error(self) -> float | None:
+        """The standard error of its validation loss, from the folds or, under holdout, from the rows."""
+        if len(losses := self.trial(self.winner)["val_fold_losses"]) > 1:
+            return error_of_folds(np.array(losses))
+        if self.winner not in self.predictions:
+            return None
+        return self.job.scorer.standard_error(self.truth, self.predictions[self.winner], self.units)
+
+    @cached_property
+    def test_noise(self) -> float | None:
+        """The standard error of the winner's test loss."""
+        if not (predicted := self.test_predictions(self.winner, refit=True)):
+            return None
+        truth, some = self.job.sample.test.y, slice(ROWS_FOR_TEST_NOISE)
+        error = self.job.scorer.standard_error(truth[some], predicted[0][some])
+        return float(error * np.sqrt(len(truth[some]) / len(truth)))
 
     def space(self) -> ConfigurationSpace:
         return make_space(self.job)
