@@ -43,8 +43,10 @@ def main() -> None:
             time.sleep(6)
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
             page = browser.new_page(viewport={"width": 1500, "height": 900})
+            started = time.monotonic()
             page.goto(f"http://127.0.0.1:{options.port}")
             page.wait_for_function(DRAWN, arg="Findings")
+            print(f"Opening the app for the first time: {time.monotonic() - started:.2f} s")
             titles = page.locator('[data-testid="stSidebarNavLink"]').all_inner_texts()
             titles = [*titles[1:], titles[0]]
             first, second = ([visit(page, title) for title in titles] for _ in range(2))

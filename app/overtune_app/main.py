@@ -20,7 +20,7 @@ from overtune_app.screens import (
     status,
 )
 from overtune_app.study_view import StudyView, study_names
-from overtune_app.widgets import STYLE, choose, prose
+from overtune_app.widgets import STYLE, choose, preload_tables, prose
 from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
 from overtune_warehouse.reading import WAREHOUSE_KEY, Warehouse
@@ -85,6 +85,7 @@ def show_page(title: str, content: Callable[[StudyView], None], works_empty: boo
             else:
                 prose(UNTESTED if view.totals["done"] else NOTHING_YET)
     follow_rebuilds(version)
+    preload_tables()
 
 
 st.set_page_config(page_title="overtune", layout="wide")

@@ -19,6 +19,7 @@ STYLE = """<style>
 .figure-title { margin: 0; font-weight: 600 }
 /* Its download would not guard against spreadsheet formulas, as ours does. */
 [data-testid="stDataFrame"] [data-testid="stElementToolbar"] { display: none }
+.st-key-unseen { display: none }
 </style>"""
 
 
@@ -66,6 +67,14 @@ def show_figures(figures: Sequence[Figure], per_row: int = 2) -> None:
                 st.altair_chart(figure.chart, width="stretch")
                 if figure.caption:
                     note(figure.caption)
+
+
+def preload_tables() -> None:
+    """While the visitor reads the first page. The first table costs the server and the browser half a second."""
+    if not st.session_state.get("preloaded"):
+        with st.container(key="unseen"):
+            st.dataframe(pl.DataFrame({"unseen": [0]}))
+        st.session_state["preloaded"] = True
 
 
 def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None, verbatim: bool = False) -> None:

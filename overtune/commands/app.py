@@ -23,6 +23,8 @@ SETTINGS = {
     "client.showErrorDetails": "type",
     "logger.hideWelcomeMessage": "true",
     "runner.magicEnabled": "false",
+    # A full collection after every page took a fifth of the server's time.
+    "runner.postScriptGC": "false",
     "theme.light.primaryColor": "#0072B2",
     "theme.dark.primaryColor": "#3B9AD9",
 }

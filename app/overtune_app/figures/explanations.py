@@ -95,4 +95,4 @@ def _dots(data: pl.DataFrame, order: list[str], title: str, number_format: str, 
         color=_colour(data),
         tooltip=marks.tips("row:N", "value:Q"),
     )
-    return marks.dots_on_bars(base, title, number_format, ticks=5)
+    return alt.layer(*marks.dots_on_bars(base, title, number_format, ticks=5))

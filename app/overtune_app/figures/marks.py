@@ -1,6 +1,7 @@
 """The few kinds of chart that all figures are made of."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import altair as alt
@@ -48,17 +49,18 @@ def tips(*fields: str) -> list[alt.Tooltip]:
     return [alt.Tooltip(field, format=",.4~r") if field.endswith(":Q") else alt.Tooltip(field) for field in fields]
 
 
+@cache
 def zero_line(channel: str) -> Chart:
     return (
         alt.Chart(pl.DataFrame({"zero": [0]})).mark_rule(color=NEUTRAL, strokeWidth=1).encode(**{channel: alt.datum(0)})
     )
 
 
-def dots_on_bars(base: Chart, title: str, number_format: str, ticks: int = 6, size: int = 55) -> Chart:
-    """Each row's `value` with its interval, along x."""
+def dots_on_bars(base: Chart, title: str, number_format: str, ticks: int = 6, size: int = 55) -> list[Chart]:
+    """Each row's `value` with its interval, along x. As loose layers, since Altair copies at each nesting."""
     axis = alt.Axis(format=number_format, tickCount=ticks, grid=True)
     bars = base.mark_rule(strokeWidth=2).encode(alt.X("low:Q", title=title, axis=axis), x2="high:Q")
-    return bars + base.mark_circle(size=size, opacity=1).encode(alt.X("value:Q", title=title, axis=axis))
+    return [bars, base.mark_circle(size=size, opacity=1).encode(alt.X("value:Q", title=title, axis=axis))]
 
 
 def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, number_format: str = "~r") -> Chart:
@@ -78,7 +80,7 @@ def dots_by_row(view: StudyView, data: pl.DataFrame, row: str, title: str, numbe
     )
     dots = dots_on_bars(base, title, number_format, size=55 if len(rows) < 20 else 25)
     step = 11 * len(optimizers) + 20 if len(rows) < 20 else 4 * len(optimizers) + 8
-    return (zero_line("x") + dots).properties(height=130 + step * len(rows) + view.legend_room(data))
+    return alt.layer(zero_line("x"), *dots, height=130 + step * len(rows) + view.legend_room(data))
 
 
 def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: bool = False, **scale: Any) -> Chart:

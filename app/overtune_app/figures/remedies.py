@@ -33,7 +33,7 @@ def differences(rows: pl.DataFrame, column: str, title: str, x_title: str, capti
         color=alt.Color("verdict:N", scale=VERDICTS, title=None, legend=alt.Legend(orient="top")),
         tooltip=marks.tips("remedy:N", "value:Q", "low:Q", "high:Q"),
     )
-    chart = (marks.zero_line("x") + marks.dots_on_bars(base, x_title, "+~%")).properties(height=130 + 22 * len(data))
+    chart = alt.layer(marks.zero_line("x"), *marks.dots_on_bars(base, x_title, "+~%"), height=130 + 22 * len(data))
     return Figure(title, chart, f"{caption}, {SHARE}. {marks.INTERVALS}")
 
 
@@ -49,7 +49,7 @@ def estimator_figures(view: StudyView, rows: pl.DataFrame) -> list[Figure]:
         .encode(x=alt.datum(0.9))
     )
     return [
-        Figure("Bias", bias, f"Above zero, the estimator flatters. Losses are {SHARE}. {marks.INTERVALS}"),
+        Figure("Bias", bias, f"Above zero, the estimator flatters. Losses are given {SHARE}. {marks.INTERVALS}"),
         Figure(
             "Coverage of the 90% interval",
             (coverage + target).properties(height=coverage.height),

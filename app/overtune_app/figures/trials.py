@@ -9,6 +9,8 @@ from overtune_app.study_view import StudyView
 from overtune_warehouse.wording import count, is_score
 
 ZOOM_SHARE = 0.3
+# As SVG, each point would be an element of the page.
+ON_CANVAS = {"embedOptions": {"renderer": "canvas"}}
 TRIALS_QUERY = """
     SELECT optimizer, iteration, t.val_loss, t.test_loss
     FROM trials t JOIN (
@@ -59,7 +61,11 @@ def validation_against_test(view: StudyView, groups: pl.DataFrame, zoom: bool, m
         side = "Below" if is_score(metric) else "Above"
         caption = f"{count(len(own), 'trial')}. {side} the line, validation flatters."
         figures.append(
-            Figure(optimizer, (points + diagonal.encode(**axes)).properties(height=marks.HEIGHT + 50), caption)
+            Figure(
+                optimizer,
+                alt.layer(points, diagonal.encode(**axes), height=marks.HEIGHT + 50, usermeta=ON_CANVAS),
+                caption,
+            )
         )
     return figures
 
