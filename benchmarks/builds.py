@@ -7,22 +7,14 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.harness import overtune
-from benchmarks.synthetic import fill_store, write_traces
+from benchmarks.synthetic import copied_trace, fill_store, write_traces
 from overtune_runner.store import Store
-from overtune_runner.study.plan import Run, distinct_runs
+from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 from overtune_runner.trace import trace_key
 
 ADDED_RUNS = 100
 MADE_REPETITIONS = 100
-
-
-def copy_traces(folder: Path, runs: list[Run]) -> None:
-    """Repetitions past the hundredth are earlier ones under new ids, which is far quicker than making them."""
-    for run in runs:
-        original = Run(run.group, (run.repetition - 1) % MADE_REPETITIONS + 1)
-        content = (folder / trace_key(original.id)).read_bytes()
-        (folder / trace_key(run.id)).write_bytes(content.replace(original.id.encode(), run.id.encode()))
 
 
 def main() -> None:
@@ -42,7 +34,10 @@ def main() -> None:
         fill_store(store, study, lambda run: None)
         with ProcessPoolExecutor(2, get_context("spawn")) as pool:
             list(pool.map(write_traces, [Store(store.location)] * 2, [made[::2], made[1::2]]))
-        copy_traces(Path(store.location), [run for run in runs if run.repetition > MADE_REPETITIONS])
+        for run in (run for run in runs if run.repetition > MADE_REPETITIONS):
+            Path(store.location, trace_key(run.id)).write_bytes(
+                copied_trace(Path(store.location), run, MADE_REPETITIONS)
+            )
         for run in late:
             Path(store.location, trace_key(run.id)).unlink()
         for title, added in ((f"{len(runs) - len(late):,} runs from nothing", []), (f"{len(late)} more runs", late)):

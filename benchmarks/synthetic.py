@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +49,12 @@ def write_traces(store: Store, runs: Iterable[Run], losses: LossMaker = drifting
     for run in runs:
         if made := losses(run):
             store.write(trace_key(run.id), _trace(run, *made))
+
+
+def copied_trace(folder: Path, run: Run, made_repetitions: int) -> bytes:
+    """An earlier repetition's trace under this run's id, which is far quicker than making one."""
+    original = Run(run.group, (run.repetition - 1) % made_repetitions + 1)
+    return (folder / trace_key(original.id)).read_bytes().replace(original.id.encode(), run.id.encode())
 
 
 @cache

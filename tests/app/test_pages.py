@@ -2,7 +2,7 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, quote, urlsplit
 
 import polars as pl
 import psutil
@@ -227,3 +227,19 @@ def test_viewers_who_query_at_once_get_their_own_answers(demo):
     with ThreadPoolExecutor(8) as viewers:
         answers = list(viewers.map(ask, range(1, 9)))
     assert answers == [[n * answers[0][0]] * 10 for n in range(1, 9)]
+
+
+@pytest.mark.slow
+def test_eight_browsers_query_at_once_while_the_warehouse_is_rebuilt(browser, tmp_path, free_port):
+    store, port = Store(tmp_path), free_port()
+    fill_store(store, study_of(datasets=[31], iterations=9))
+    build_warehouse(store)
+    fill_store(store, study_of("another", datasets=[54], iterations=9))
+    with serving_app(port, "--store", store), ThreadPoolExecutor() as builder, browser.new_context() as viewers:
+        pages, rebuilt = [viewers.new_page() for _ in range(8)], builder.submit(overtune, "build", "--store", store)
+        for n, page in enumerate(pages, 1):
+            query = f"SELECT 'saw ' || count(*) FROM curves WHERE study = 'test' AND iteration <= {n}"
+            page.goto(f"http://127.0.0.1:{port}/sql?query={quote(query)}", wait_until="commit")
+        for n, page in enumerate(pages, 1):
+            expect(page.locator("canvas td").first).to_have_text(f"saw {3 * n}")
+        assert "6 runs" in rebuilt.result().stderr

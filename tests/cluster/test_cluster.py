@@ -31,7 +31,7 @@ class Steps:
             for p in self.spec["arguments"]["parameters"]
         }
 
-    def start(self, template, **inputs):
+    def start(self, template, changes=None, **inputs):
         values = self.values | {f"inputs.parameters.{key}": value for key, value in inputs.items()}
         container = next(t["container"] for t in self.spec["templates"] if t["name"] == template)
         container = json.loads(re.sub(r"{{(.*?)}}", lambda match: values[match[1]], json.dumps(container)))
@@ -43,7 +43,7 @@ class Steps:
             "labels": {"workflows.argoproj.io/workflow": self.name},
         }
         spec = {key: self.spec[key] for key in ("serviceAccountName", "securityContext", "volumes")}
-        spec |= {"restartPolicy": "Never", "containers": [container | {"name": "main"}]}
+        spec |= {"restartPolicy": "Never", "containers": [container | {"name": "main"} | (changes or {})]}
         self.kubectl(
             "create",
             "-f",
@@ -52,8 +52,8 @@ class Steps:
         )
         return metadata["name"]
 
-    def run(self, template, code=0, **inputs):
-        pod = self.start(template, **inputs)
+    def run(self, template, code=0, changes=None, **inputs):
+        pod = self.start(template, changes, **inputs)
         path = "jsonpath={.status.containerStatuses[0].state.terminated.exitCode}"
         exit_code = wait_until(lambda: self.kubectl("get", "pod", pod, "-o", path), 240)
         log = self.kubectl("logs", pod)
@@ -113,6 +113,10 @@ def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path,
     steps, port = Steps(kubectl, name), free_port()
     steps.run("stage")
     assert json.loads(steps.run("plan"))["shards"] == 2
+    # Workers follow a real quota, which is below the node's cores.
+    command = ["python", "-c", "from overtune_runner.execution.scheduler import usable_cores as n; print(n())"]
+    quota = {"command": command, "args": [], "resources": {"limits": {"cpu": "1"}}}
+    assert os.cpu_count() > 1 and steps.run("plan", changes=quota).strip() == "1"
     forward = ["kubectl", "-n", "overtune", "port-forward", "service/overtune-app", f"{port}:8501"]
     with (
         open_bucket("overtune", None) as bucket,

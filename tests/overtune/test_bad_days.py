@@ -8,12 +8,16 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from benchmarks.synthetic import fill_store
+from benchmarks.synthetic import copied_trace, fill_store, write_traces
+from browser import open_browser, serving_app, settled
 from overtune_runner.store import Store
+from overtune_runner.study.plan import distinct_runs
+from overtune_runner.trace import trace_key
 from overtune_warehouse.reading import Warehouse
 from support import COMMAND, overtune, stored_results, study_of, wait_until, write_study
 
@@ -101,11 +105,15 @@ def test_a_full_disk_is_named_and_a_rerun_completes_the_study(tmp_path):
         subprocess.run(["umount", disk], check=True)
 
 
-def test_thousands_of_runs_in_a_bucket_build_and_are_then_read_without_their_traces(minio, bucket):
-    study = study_of(datasets=[31, 54], repetitions=500, iterations=2)
-    fill_store(Store(bucket), study, lambda run: (np.ones(2), np.ones(2)))
-    assert "3,000 runs" in overtune("build", "--store", bucket).stderr
+def test_28800_runs_in_a_bucket_build_and_are_then_read_without_their_traces(minio, bucket, tmp_path, free_port):
+    study, store = study_of(datasets=[31, 54], repetitions=4800, iterations=2, predictions="none"), Store(bucket)
+    fill_store(store, study, lambda run: None)
+    runs = distinct_runs(study)
+    write_traces(Store(tmp_path), [run for run in runs if run.repetition == 1], lambda run: (np.ones(2), np.ones(2)))
+    with ThreadPoolExecutor(8) as writers:
+        list(writers.map(lambda run: store.write(trace_key(run.id), copied_trace(tmp_path, run, 1)), runs))
+    assert "28,800 runs" in overtune("build", "--store", bucket).stderr
     shutil.rmtree(minio.folder / "data/bucket/results/traces")
-    assert (
-        overtune("sql", "SELECT count(*) AS n FROM trials", "--store", bucket, "--format", "csv").stdout == "n\n6000\n"
-    )
+    with serving_app(port := free_port(), "--store", bucket), open_browser() as browser:
+        (page := browser.new_page()).goto(f"http://127.0.0.1:{port}")
+        assert "From 28,800 of 28,800 runs" in settled(page).inner_text("body")

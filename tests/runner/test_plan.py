@@ -36,7 +36,7 @@ def test_the_full_study_fits_one_workflow_in_shards_of_similar_cost(full):
 def test_a_study_too_large_for_one_workflow_gets_longer_shards():
     runs = distinct_runs(study_of(datasets=list(range(100_000, 100_900)), repetitions=4))
     shards = cut_shards(runs, default_shard_count(runs))
-    assert len(shards) <= 2000
+    assert len(shards) == 1000
     assert max(map(len, shards)) <= 2 * min(map(len, shards))
 
 
