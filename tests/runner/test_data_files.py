@@ -134,8 +134,9 @@ def test_a_workbook_gives_the_clean_files_data(tmp_path):
         ("", {}, "empty"),
         ("x,y\n", {}, "0 rows"),
         ("x,y", {}, "0 rows"),
+        ("@relation r\n@attribute y {a,b}\n@data\na\nc\nb\n", {"name": "d.arff"}, "at line 5"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_bad_or_ambiguous_input_names_its_cause(tmp_path, text, options, words):
     with pytest.raises(OvertuneError, match=re.escape(words)):
@@ -177,6 +178,12 @@ def test_too_many_classes_are_refused_before_the_rest_is_read(tmp_path, monkeypa
     for labels, task in (([f"c{i}" for i in range(1001)], None), (range(1001), "classification")):
         with pytest.raises(OvertuneError, match="'Y' has more classes than the limit of 1,000"):
             read(labels, task=task)
+
+
+def test_a_long_cell_is_read_and_a_row_past_the_limit_is_named(tmp_path):
+    assert load(tmp_path, CLEAN.replace("Köln", "z" * 200_000, 1)).info.n_rows == 30
+    with pytest.raises(OvertuneError, match="limit of 8 MB"):
+        load(tmp_path, CLEAN.replace("Köln", "z" * 17_000_000, 1))
 
 
 def test_options_settle_what_is_ambiguous(tmp_path):

@@ -1,5 +1,7 @@
 """Refuses a target with too many classes while its file is being read, not after."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from overtune_runner.data.cell_types import typed_columns
@@ -15,6 +17,13 @@ class ClassCount:
     def __init__(self, spec: DatasetSpec | None = None) -> None:
         self._spec, self._distinct = spec, pl.Series()
         self.wants_more = spec is not None and spec.task != "regression"
+
+    def add_all(self, blocks: Iterable[pl.Series], separator: str | None = None) -> None:
+        """Reads no further than it must."""
+        for cells in blocks:
+            self.add(cells, separator)
+            if not self.wants_more:
+                return
 
     def add(self, cells: pl.Series, separator: str | None = None) -> None:
         """`cells` are text where there is a separator, and typed otherwise."""

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from unicodedata import normalize
 
@@ -36,12 +37,11 @@ def read_cells(text: Text, separator: str | None, target: str, classes: ClassCou
     text.check_lines(len(header))
     names = [f"column {position + 1}" for position in range(len(header))]
     if is_long and classes.wants_more and (title := column_named(header, target)):
-        for block in _blocks(text, separator, header_end, names, [names[header.index(title)]]):
-            classes.add(_trimmed(block.to_series()).alias(title), separator)
-            if not classes.wants_more:
-                break
+        column = _blocks(text, separator, header_end, names, [names[header.index(title)]])
+        classes.add_all((_trimmed(block.to_series()).alias(title) for block in column), separator)
     # Arrow refuses a file that ends with its header.
-    blocks = list(_blocks(text, separator, header_end, names, names)) if is_long or header_end < records[-1][0] else []
+    has_rows = is_long or head.rstrip().count("\n") >= header_end
+    blocks = list(_blocks(text, separator, header_end, names, names)) if has_rows else []
     frame = pl.concat([pl.DataFrame(schema=dict.fromkeys(names, pl.String)), *blocks])
     del blocks
     # Column by column, so that the cells are never held twice.
@@ -83,7 +83,8 @@ def _blocks(text: Text, separator: str, header_end: int, names: list[str], wante
             ),
         )
     except pa.ArrowInvalid as error:
-        raise OvertuneError(ragged[0] if ragged else str(error)) from None
+        too_long = "a row is over the limit of 8 MB, or a quote is never closed." if "straddl" in str(error) else None
+        raise OvertuneError(ragged[0] if ragged else too_long or str(error)) from None
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
@@ -98,10 +99,11 @@ def _records(head: str, separator: str) -> list[tuple[int, list[str]]]:
     """The first rows that hold anything, each with the line on which it ends."""
     reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
-    try:
-        return list(islice((row for row in rows if any(row[1])), SAMPLED_ROWS))
-    except csv.Error:
-        return []
+    records: list[tuple[int, list[str]]] = []
+    # The rows before a cell that is too long for this reader are sample enough.
+    with suppress(csv.Error):
+        records.extend(islice((row for row in rows if any(row[1])), SAMPLED_ROWS))
+    return records
 
 
 def _names_target(row: list[str], target: str) -> bool:

@@ -1,12 +1,10 @@
 """Parquet and ARFF files, which state their columns' types."""
 
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 import arff
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from overtune_runner.data.class_count import ClassCount
 from overtune_runner.data.columns import column_named
@@ -19,23 +17,22 @@ CELLS_AT_ONCE = 500_000
 
 def read_parquet(source: Path | bytes, target: str, classes: ClassCount) -> pl.DataFrame:
     try:
-        with pq.ParquetFile(source if isinstance(source, Path) else pa.BufferReader(source)) as file:
-            # From the footer: a small file can hold billions of equal cells.
-            check_shape(file.metadata.num_rows, len(names := file.schema_arrow.names))
-            name = column_named(names, target)
-            for batch in file.iter_batches(CELLS_AT_ONCE, columns=[name]) if name else ():
-                classes.add(pl.Series(name, batch[0]))
-                if not classes.wants_more:
-                    break
-        return pl.read_parquet(source, glob=False, hive_partitioning=False)
-    except (pa.ArrowException, OSError, pl.exceptions.PolarsError) as error:
+        file = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        # From the footer: a small file can hold billions of equal cells.
+        check_shape(file.select(pl.len()).collect().item(), len(names := file.collect_schema().names()))
+        if classes.wants_more and (name := column_named(names, target)):
+            classes.add_all(part.to_series() for part in file.select(pl.nth(names.index(name))).collect_batches())
+        return file.collect()
+    except pl.exceptions.PolarsError as error:
         raise OvertuneError(f"it is not a whole Parquet file: {error}") from None
 
 
 def read_arff(text: Text, target: str, classes: ClassCount) -> pl.DataFrame:
+    # The library does not count the lines of rows that it gives one by one.
+    numbers = count(1)
     try:
         with text.opened() as lines:
-            parsed = arff.load(lines, return_type=arff.DENSE_GEN)
+            parsed = arff.load((line for line, _ in zip(lines, numbers, strict=False)), return_type=arff.DENSE_GEN)
             schema = {
                 name: pl.Float64 if kind in ("NUMERIC", "REAL", "INTEGER") else pl.String
                 for name, kind in parsed["attributes"]
@@ -47,5 +44,6 @@ def read_arff(text: Text, target: str, classes: ClassCount) -> pl.DataFrame:
                 if name:
                     classes.add(parts[-1][name])
     except (arff.ArffException, ValueError) as error:
+        error.line = next(numbers) - 1  # type: ignore[union-attr]
         raise OvertuneError(f"it is not valid ARFF: {error}") from None
     return pl.concat(parts)
