@@ -57,7 +57,17 @@ def test_the_sql_gives_rows(warehouse):
 def test_the_example_study_and_the_shipped_ones_are_valid(tmp_path):
     (tmp_path / "example.yaml").write_text(blocks("docs/studies.md", "yaml")[0])
     names = [read_study(path).name for path in (tmp_path / "example.yaml", *sorted(ROOT.glob("studies/*.yaml")))]
-    assert names == ["credit", "full", "held-out", "luck", "which-optimizer", "quickstart", "what-helps", "reproduce"]
+    assert names == [
+        "credit",
+        "full",
+        "held-out",
+        "luck",
+        "luck-check",
+        "which-optimizer",
+        "quickstart",
+        "what-helps",
+        "reproduce",
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -96,6 +96,11 @@ def _from_calibration(audit: Audit, search: Search, losses: Array) -> None:
     if audit.metric and audit.val_size:
         luck = expected_luck(audit.metric, losses, audit.val_size, search.adaptive)
         audit.estimates["calibrated"] = luck.shifted(audit.validation_loss)
+        if METRICS[audit.metric].for_regression:
+            audit.missing.append(
+                "Whether the target has extreme values, which scores cannot show. "
+                "If it has, the true loss may lie far above the calibrated range."
+            )
         return
     needed = ["--metric"] * (not audit.metric) + ["--val-size (under cross-validation, all rows)"] * (
         not audit.val_size
