@@ -18,6 +18,8 @@ from overtune_runner.metrics import METRICS
 Costs = Mapping[str, Mapping[str, float]]
 ERROR_DRAWS = 200
 CELLS_AT_ONCE = 5_000_000
+# Larger temporaries would be fetched from the kernel anew for each trial. Fewer draws would not repay the sort.
+RANKED_CELLS, FEWEST_RANKED_DRAWS = 100_000, 50
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,9 @@ def _label_losses(truth: Array, predicted: Array, n_classes: int, weights: Array
 def _area_under_roc(truth: Array, scores: Array, weights: Array | None) -> Any:
     """Each class against the rest, averaged over those that occur. It is a half where the rows have one class."""
     counts = np.ones(len(truth)) if weights is None else weights
+    if counts.ndim == 2 and len(counts) > (step := max(RANKED_CELLS // len(truth), FEWEST_RANKED_DRAWS)):
+        blocks = (counts[start : start + step] for start in range(0, len(counts), step))
+        return np.concatenate([_area_under_roc(truth, scores, block) for block in blocks])
     areas, defined = [], []
     for label in [1] if scores.shape[1] == 2 else np.unique(truth):
         own = truth == label

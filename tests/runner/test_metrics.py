@@ -87,3 +87,10 @@ def test_the_standard_error_is_the_binomial_one_and_counts_a_unit_once():
     assert scorer.standard_error(truth, predicted) == pytest.approx(binomial, rel=0.12)
     fourfold = [np.tile(values, 4) for values in (truth, predicted, np.arange(400))]
     assert scorer.standard_error(*fourfold) == pytest.approx(binomial, rel=0.12)
+
+
+def test_roc_auc_of_many_draws_keeps_their_order():
+    random = np.random.default_rng(0)
+    truth, scores, weights = np.arange(2000) % 2, random.random(2000).round(2), random.poisson(1.0, (120, 2000))
+    ours = Scorer("roc_auc", 2).weighted(truth, np.column_stack([1 - scores, scores]), weights.astype(float))
+    assert ours == pytest.approx([1 - metrics.roc_auc_score(truth, scores, sample_weight=row) for row in weights])
