@@ -40,7 +40,8 @@ class _Numbers:
     def of(cls, column: pl.Series) -> "_Numbers":
         by = _readings(column)
         counts, doubt = {mark: reading.count() for mark, reading in by.items()}, None
-        for row in (by["."] != by[","]).arg_true().head(1):
+        if len(differing := (by["."] != by[","]).arg_true()):
+            row = differing[0]
             doubt = f"column {column.name!r}, row {row + 1}, could be {by['.'][row]:g} or {by[','][row]:g}."
         likelier = max(counts, key=counts.__getitem__)
         return cls(column.count(), counts, likelier, by[likelier], doubt)

@@ -20,8 +20,11 @@ def folded(name: str) -> str:
 
 def column_named(names: list[str], wanted: str) -> str | None:
     """In any letter case, unless that leaves a choice."""
-    matches = [name for name in names if folded(name) == folded(wanted)]
-    return wanted if wanted in names else matches[0] if len(matches) == 1 else None
+    if wanted in names:
+        return wanted
+    key = folded(wanted)
+    matches = [name for name in names if folded(name) == key]
+    return matches[0] if len(matches) == 1 else None
 
 
 def find_column(frame: pl.DataFrame, kind: str, wanted: str) -> str:

@@ -1,6 +1,5 @@
 """Reads a user's CSV, Excel, Parquet or ARFF file."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from overtune_runner.data.text import Text
 from overtune_runner.data.typed_files import read_arff, read_parquet
 from overtune_runner.data.workbooks import sheet_text
 from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.naming import file_hash
 from overtune_runner.study.spec import DatasetSpec, ReadOptions
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data")
@@ -40,9 +40,8 @@ def read_file(spec: DatasetSpec) -> Table:
     if spec.sha256 and not Path(spec.path).is_file():
         raise OvertuneError("the store has no sound copy of it. Run `overtune stage` where the file is.")
     read = read_columns(spec)
-    with Path(spec.path).open("rb") as file:
-        if spec.sha256 and spec.sha256 != hashlib.file_digest(file, "sha256").hexdigest():
-            raise OvertuneError("it changed while the study was starting. Run the command again.")
+    if spec.sha256 and spec.sha256 != file_hash(Path(spec.path)):
+        raise OvertuneError("it changed while the study was starting. Run the command again.")
     return make_table(read.frame, Path(spec.path).stem, read.target, spec.task, read.notes, read.group, read.time)
 
 

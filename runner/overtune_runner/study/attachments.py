@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, SerializationInfo, ValidationInfo, field_serializer, model_validator
 
 from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.naming import file_hash
 from overtune_runner.store import Store
 from overtune_runner.study.fields import Spec
 
@@ -81,8 +82,7 @@ def pinned(folder: Path, path: str) -> dict[str, str]:
     """The file's full path and content hash. Raises ValueError if it cannot be read."""
     file = (folder / Path(path).expanduser()).resolve()
     try:
-        with file.open("rb") as content:
-            return {"path": str(file), "sha256": hashlib.file_digest(content, "sha256").hexdigest()}
+        return {"path": str(file), "sha256": file_hash(file)}
     except FileNotFoundError:
         reason = unknown("file", file.name, sorted(near.name for near in file.parent.glob("*.*")))
         raise ValueError(f"in {file.parent}, {reason}") from None
