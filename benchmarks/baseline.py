@@ -4,13 +4,12 @@ import json
 import logging
 import tempfile
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from time import process_time
-from typing import Any
 
 from overtune_runner.aliases import Config
 from overtune_runner.data.staging import staged_table
-from overtune_runner.execution.messages import Job
 from overtune_runner.execution.parts import make_problem
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.optimizers.stock_smac import StockSmac
@@ -18,7 +17,7 @@ from overtune_runner.replay import PlainFold, Replay
 from overtune_runner.scoring import Scorer
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import read_trace
+from overtune_runner.trace import Trace, read_trace
 
 TOLERANCE = 0.002
 
@@ -26,32 +25,37 @@ TOLERANCE = 0.002
 @dataclass
 class Baseline:
     pipeline_seconds: float = 0.0
-    smac_seconds: float = 0.0
-    same_proposals: bool = True
     # Each trial's configuration, and whether its validation and test loss agree with the plain pipeline's.
     agreement: list[tuple[Config, bool]] = field(default_factory=list)
 
 
-def measure_baseline(location: str, run: Run, all_folds: bool) -> Baseline:
+def measure_baseline(location: str, runs: list[Run], all_folds: bool) -> Baseline:
+    """For the runs of one repetition. A trial that two of them have is timed once, and counted twice."""
     store, baseline = Store(location), Baseline()
-    job, trace = make_job(run, staged_table(store, run.group.dataset)), read_trace(store, run.id)
-    assert trace
-    trials = trace.trials.to_pylist()
+    job = make_job(runs[0], staged_table(store, runs[0].group.dataset))
     folds = [PlainFold(job.sample, fold, job.seed) for fold in job.folds]
-    for trial in trials:
-        config, agrees = json.loads(trial["config"]), True
+
+    @cache
+    def timed(iteration: int, config: str, fold: int) -> tuple[list[float | None], float]:
+        started = process_time()
+        return _plain_losses(folds[fold].replay(iteration, json.loads(config)), job.scorer), process_time() - started
+
+    for trial in (trial for run in runs for trial in _trace(store, run).trials.to_pylist()):
         # Folds cost the same, so one per trial, in turn, estimates them all.
-        timed = range(len(folds)) if all_folds else [trial["iteration"] % len(folds)]
-        for fold in timed:
-            started = process_time()
-            val, test = _plain_losses(folds[fold].replay(trial["iteration"], config), job.scorer)
-            baseline.pipeline_seconds += (process_time() - started) * len(folds) / len(timed)
+        chosen, agrees = range(len(folds)) if all_folds else [trial["iteration"] % len(folds)], True
+        for fold in chosen:
+            (val, test), seconds = timed(trial["iteration"], trial["config"], fold)
+            baseline.pipeline_seconds += seconds * len(folds) / len(chosen)
             for plain, ours in ((val, trial["val_fold_losses"]), (test, trial["test_fold_losses"])):
                 agrees &= _close(plain, ours[fold] if ours else None, job.sample.info.task == "regression")
-        baseline.agreement.append((config, agrees))
-    if run.group.optimizer.name != "random":
-        baseline.smac_seconds, baseline.same_proposals = _stock_smac(job, trace.header["constant_loss"], trials)
+        baseline.agreement.append((json.loads(trial["config"]), agrees))
     return baseline
+
+
+def _trace(store: Store, run: Run) -> Trace:
+    trace = read_trace(store, run.id)
+    assert trace
+    return trace
 
 
 def _plain_losses(replay: Replay, scorer: Scorer) -> list[float | None]:
@@ -72,14 +76,16 @@ def _close(plain: float | None, ours: float | None, relative: bool) -> bool:
     return abs(plain - ours) <= TOLERANCE * (plain if relative else 1)
 
 
-def _stock_smac(job: Job, constant_loss: float, trials: list[dict[str, Any]]) -> tuple[float, bool]:
+def stock_smac_seconds(location: str, run: Run) -> float:
+    """The time that SMAC's facade takes for as many proposals, when it is told the run's losses."""
     logging.disable()
+    store = Store(location)
+    job, trace = make_job(run, staged_table(store, run.group.dataset)), _trace(store, run)
     with tempfile.TemporaryDirectory() as scratch:
-        problem = make_problem(job, constant_loss, Path(scratch))
-        started, same = process_time(), True
+        problem = make_problem(job, trace.header["constant_loss"], Path(scratch))
+        started = process_time()
         optimizer = StockSmac(problem)
-        for trial in trials:
-            proposal = optimizer.ask()
-            same &= proposal is not None and proposal.config == json.loads(trial["config"])
-            optimizer.tell(trial["told_loss"])
-        return process_time() - started, same
+        for loss in trace.trials["told_loss"].to_pylist():
+            optimizer.ask()
+            optimizer.tell(loss)
+        return process_time() - started

@@ -28,10 +28,13 @@ class Usage:
     peak_worker_bytes: int
 
 
-def overtune(*arguments: object) -> Usage:
+def overtune(*arguments: object, checkout: Path | None = None) -> Usage:
+    """`checkout` is a folder with another commit's code, to run in place of the installed one."""
+    roots = os.pathsep.join(str(checkout / root) for root in ("", "runner", "warehouse", "app")) if checkout else ""
+    environment = os.environ | {"PYTHONPATH": roots} if checkout else None
     started = time.monotonic()
-    command = [sys.executable, "-m", "overtune", *map(str, arguments)]
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    command = [sys.executable, "-P", "-m", "overtune", *map(str, arguments)]
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=environment)
     main, peak, peak_worker = psutil.Process(child.pid), 0, 0
     while not (ended := os.wait4(child.pid, os.WNOHANG))[0]:
         with suppress(psutil.Error):

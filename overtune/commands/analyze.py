@@ -6,6 +6,7 @@ from overtune.commands.build import build_and_tell
 from overtune.commands.studies import pick_studies
 from overtune.commands.terminal import err, say, tell
 from overtune_runner.execution.scheduler import usable_cores
+from overtune_runner.results_version import RESULTS_VERSION
 from overtune_runner.store import Store
 from overtune_runner.study.plan import distinct_runs
 from overtune_warehouse.costly.analyze import analysable, analyse, explain_tasks, run_tasks, undone
@@ -26,9 +27,13 @@ def analyze_store(
         if manifest.study is None:
             continue
         if only != "explanations":
-            runs = analysable(store, [r for r in distinct_runs(manifest.study) if not first or r.repetition <= first])
+            planned = distinct_runs(manifest.study, manifest.results_version)
+            runs = analysable(store, [run for run in planned if not first or run.repetition <= first])
             trusted = [run for run in runs if trust_plugins or not run.group.has_plugin]
-            tasks += run_tasks(trusted, nested)
+            can_search_again = manifest.results_version == RESULTS_VERSION
+            tasks += run_tasks(trusted, nested if can_search_again else None)
+            if nested and not can_search_again:
+                tell(f"Left out nested resampling for {manifest.name}, as an earlier release made its searches.")
             if untrusted := len(runs) - len(trusted):
                 tell(f"Left out {untrusted:,} runs, as they need the store's plug-in code. See --trust-plugins.")
         if only != "rules":

@@ -6,7 +6,8 @@ from itertools import groupby
 from overtune.commands.studies import open_study
 from overtune.commands.terminal import print_table, say
 from overtune_runner.store import Store
-from overtune_runner.study.cost import run_cost
+from overtune_runner.study.bundles import bundle_runs
+from overtune_runner.study.cost import bundle_seconds, run_cost
 from overtune_runner.study.plan import Run, distinct_runs
 from overtune_runner.study.shards import default_shard_count
 
@@ -36,11 +37,11 @@ def show_plan(argument: str, location: str, repetitions: int | None, as_json: bo
 
 
 def _totals(runs: list[Run]) -> dict[str, float]:
-    totals: dict[str, float] = {"runs": len(runs), "fits": 0, "core_hours": 0, "store_bytes": 0}
+    hours = sum(map(bundle_seconds, bundle_runs(runs))) / 3600
+    totals: dict[str, float] = {"runs": len(runs), "fits": 0, "core_hours": hours, "store_bytes": 0}
     for group, members in groupby(runs, lambda run: run.group):
         count, cost = len(list(members)), run_cost(group)
         totals["fits"] += count * group.planned_fits
-        totals["core_hours"] += count * cost.cpu_seconds / 3600
         totals["store_bytes"] += round(count * cost.stored_bytes)
     return totals
 

@@ -19,7 +19,7 @@ from overtune_runner.study.shards import cut_shards
 def stage_only(argument: str, location: str, repetitions: int | None) -> None:
     store = Store(location)
     study = open_study(argument, store, repetitions, staging=True)
-    stage_study(store, study, _describe)
+    stage_study(store, study, _describe, tell)
     say(f"Staged {study.name} in {store}.")
 
 
@@ -31,7 +31,7 @@ def run_study(argument: str, location: str, repetitions: int | None, jobs: int |
     store = Store(location)
     study = open_study(argument, store, repetitions, staging=True)
     runs = distinct_runs(study)
-    datasets = stage_study(store, study, _describe)
+    datasets = stage_study(store, study, _describe, tell)
     statuses = run_statuses(store, runs)
     check_same_data(statuses, datasets)
     statuses = _run_missing(store, statuses, jobs)

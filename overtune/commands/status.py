@@ -6,6 +6,7 @@ from overtune.commands.studies import open_study
 from overtune.commands.terminal import print_table, say
 from overtune_runner.status import RunStatus, run_statuses
 from overtune_runner.store import Store
+from overtune_runner.study.manifest import older_manifest
 from overtune_runner.study.plan import distinct_runs
 
 MOST_GAPS_NAMED, MOST_RANGES = 40, 15
@@ -23,6 +24,11 @@ def show_status(argument: str, location: str, repetitions: int | None) -> bool:
         counts = (len(own), states["done"], failed, missing, sum(status.failed_trials for status in own))
         rows.append((experiment.name, *(f"{count:,}" for count in counts)))
     print_table(["Experiment", "Runs", "Done", "Failed", "Missing", "Failed trials"], rows, right=range(1, 6))
+    if older := older_manifest(store, study.name):
+        say(
+            f"\n{store} holds {study.name} at results version {older.results_version}. Those runs still open, but "
+            "do not count here, as this release searches differently. `overtune run` keeps them and makes new ones."
+        )
     return describe_gaps(statuses)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cache as memoize
 from functools import cached_property
 
@@ -53,7 +54,11 @@ class Evaluator:
         def at_fidelity(share: float) -> list[FastFold]:
             return [FastFold(self._sample, self._pool_levels, fold.at_fidelity(share), cache) for fold in folds]
 
-        self._at_fidelity = at_fidelity
+        @memoize
+        def first_rows(count: int) -> CodedRows:
+            return CodedRows(self._sample.pool.take(folds[0].val[:count]), self._pool_levels)
+
+        self._at_fidelity, self._first_rows = at_fidelity, first_rows
         self._searched_rows = [fold.searched for fold in folds]
 
     @cached_property
@@ -114,8 +119,18 @@ class Evaluator:
             outcome.test = self._over_folds(scores)
         except Exception as error:
             outcome.failure = Failure.of(error)
-        self._fitted = []
         watch.lap("predict")
+
+    def on_first_rows(self, outcome: Outcome, n_rows: int) -> Outcome | None:
+        """The last trial's outcome under holdout if only the first validation rows existed. None if that fails."""
+        (fitted,), part, watch = self._fitted, self._first_rows(n_rows), Stopwatch(Outcome().seconds)
+        try:
+            with self._shortcuts(self._config):
+                losses = self._score(part, predicted := fitted.predict(part, watch, self._n_scores))
+                kept = None if self._kind == "none" else self._to_keep(fitted, part, predicted, watch)
+        except Exception:  # The run that needs it fits the trial itself, and records the failure.
+            return None
+        return replace(outcome, val=self._over_folds([losses]), predictions=kept)
 
     def test_predictions(self, iteration: int, config: Config, fidelity: float = 1.0) -> list[Array]:
         """Each fold's model's, of the kind that the run keeps. It raises whatever the learner does."""
@@ -126,7 +141,7 @@ class Evaluator:
             return [model.predict(self._test, watch, n_scores) for model in fitted]
 
     def _shortcuts(self, config: Config) -> AbstractContextManager[None]:
-        return shortcuts() if self._models.is_built_in(config) else nullcontext()
+        return shortcuts() if self._models.takes_shortcuts(config) else nullcontext()
 
     def _add_objectives(self, losses: dict[str, float], fitted: Fitted, part: CodedRows, watch: Stopwatch) -> None:
         def raw_outputs(rows: Rows) -> Array:

@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from time import process_time
 
-from overtune_runner.aliases import Config
 from overtune_runner.feedback import Feedback
-from overtune_runner.optimizers.base import Optimizer
+from overtune_runner.optimizers.base import Optimizer, Proposal
 from overtune_runner.stopping import StoppingRule
 from overtune_runner.trial import Outcome, Trial
 
 
 def search(
     optimizer: Optimizer,
-    evaluate: Callable[[int, Config, float], Outcome],
+    evaluate: Callable[[int, Proposal], Outcome],
     feedback: Feedback,
     stopping: StoppingRule,
     constant_loss: float,
@@ -31,7 +30,7 @@ def search(
         if proposal is None:
             break
         asking = process_time() - started
-        outcome = evaluate(iteration, proposal.config, proposal.fidelity)
+        outcome = evaluate(iteration, proposal)
         if searched := outcome.searched:
             worst = list(map(max, worst, [searched.mean, *searched.objectives]))
             train_loss = (outcome.train or searched).mean

@@ -39,10 +39,8 @@ class RegretBound:
     """Stops once all that the search could still gain is within the noise of cross-validation."""
 
     def __init__(self, space: ConfigurationSpace) -> None:
-        """It reseeds `space`, so an optimizer needs its own."""
-        space.seed(0)
         self._space, self._tried = space, np.empty((0, len(space)))
-        self._candidates = sample_vectors(space, CANDIDATES).T
+        self._candidates = sample_vectors(space, CANDIDATES, seed=0)
 
     def reason(self, trials: list[Trial]) -> str | None:
         done = complete(trials)

@@ -96,4 +96,5 @@ def _models(store: Store, header: dict[str, Any], trust_plugins: bool) -> Models
             f"This run's models come from {store}/{files[0].key}, which is Python code. "
             "If you trust it, pass trust_plugins=True."
         )
-    return Models.of(header["metric"], learners, space, {file.sha256: file.read(store) for file in files})
+    contents = {file.sha256: file.read(store) for file in files}
+    return Models.of(header["metric"], learners, space, contents, settings["results_version"])

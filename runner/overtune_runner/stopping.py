@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from overtune_runner.trial import Losses, Trial
+from overtune_runner.trial import MODEL, Losses, Trial
 
 OUT_OF_TIME = "time"
 
@@ -60,11 +60,24 @@ class TargetLoss:
 
 @dataclass(frozen=True)
 class Patience:
+    """The trials of an initial design may set the best loss, but do not count as waiting for a better one."""
+
     trials: int
+    has_design: bool = False
 
     def reason(self, trials: list[Trial]) -> str | None:
         best = min(((losses.mean, trial.iteration) for trial, losses in complete(trials)), default=None)
-        return "no improvement" if best and trials[-1].iteration - best[1] >= self.trials else None
+        design = design_length(trials) if self.has_design else 0
+        return "no improvement" if best and len(trials) - max(best[1], design) >= self.trials else None
+
+
+@dataclass(frozen=True)
+class AfterDesign:
+    rule: StoppingRule
+    has_design: bool
+
+    def reason(self, trials: list[Trial]) -> str | None:
+        return None if self.has_design and design_length(trials) == len(trials) else self.rule.reason(trials)
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,11 @@ class LowAcquisition:
     def reason(self, trials: list[Trial]) -> str | None:
         values = [trial.acquisition for trial in trials if trial.acquisition is not None][-self.proposals :]
         return "low acquisition" if len(values) == self.proposals and max(values) < self.threshold else None
+
+
+def design_length(trials: list[Trial]) -> int:
+    """How many trials came before the first that a model proposed."""
+    return next((place for place, trial in enumerate(trials) if trial.origin == MODEL), len(trials))
 
 
 def complete(trials: list[Trial]) -> list[tuple[Trial, Losses]]:

@@ -15,7 +15,6 @@ from overtune_runner import parquet
 from overtune_runner.aliases import Array
 from overtune_runner.execution.messages import Finished, Job
 from overtune_runner.metrics import METRICS
-from overtune_runner.stopping import OUT_OF_TIME
 from overtune_runner.store import Store
 from overtune_runner.study.plan import Run
 from overtune_runner.trial import Trial
@@ -104,7 +103,7 @@ def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
         "n_val": len(np.unique(job.validated_rows)) or None,
         "n_test": len(job.sample.test) or None,
         "stop_reason": finished.stop_reason,
-        "limit_fired": finished.stop_reason == OUT_OF_TIME
+        "limit_fired": finished.ran_out_of_time
         or any(t.outcome.failure and t.outcome.failure.status != "error" for t in trials),
         "constant_loss": finished.constant_loss,
         "cpu_seconds": finished.cpu_seconds,

@@ -7,6 +7,8 @@ from overtune_runner.aliases import Array, Config
 
 Status = Literal["ok", "error", "timeout", "memory", "stopped"]
 FAILED = ("error", "timeout", "memory")
+# The origin of a proposal that depends on earlier answers.
+MODEL = "model"
 # The origin of a trial that two-phase selection scores again.
 RESCORE = "rescore"
 MAX_ERROR_LENGTH = 300

@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 
 from benchmarks.synthetic import fill_store
 from overtune_runner.store import Store
+from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.build import build_warehouse
@@ -60,7 +61,8 @@ def test_an_export_gives_the_same_findings_and_the_same_runs(store, tmp_path):
 
 def test_the_demo_is_the_whole_of_three_shipped_studies_and_small():
     demo, studies = ROOT / "app/overtune_app/demo", ("reproduce", "remedies", "optimizers")
-    planned = {run.id for name in studies for run in distinct_runs(read_study(ROOT / f"studies/{name}.yaml"))}
+    (version,) = {manifest.results_version for manifest in read_manifests(Store(demo))}
+    planned = {run.id for name in studies for run in distinct_runs(read_study(ROOT / f"studies/{name}.yaml"), version)}
     assert set(pl.read_parquet(demo / "studies/*.parquet")["run_id"]) == planned
     assert all(map(Traces(Store(demo)).version, planned))
     assert sum(file.stat().st_size for file in demo.rglob("*")) < 5_000_000

@@ -53,6 +53,7 @@ ENSEMBLES = [
     ensemble.AdaBoostClassifier(n_estimators=15),
     ensemble.AdaBoostRegressor(n_estimators=15),
     ensemble.GradientBoostingClassifier(n_estimators=5, subsample=0.5, max_depth=9),
+    ensemble.GradientBoostingClassifier(n_estimators=9, max_depth=1, learning_rate=1),
     *(ensemble.GradientBoostingRegressor(n_estimators=5, subsample=0.6, loss=loss)
       for loss in ("huber", "quantile", "absolute_error")),
 ]  # fmt: skip
@@ -75,17 +76,26 @@ def test_ensembles_fit_and_predict_to_the_last_bit(template, seed, grid, n_class
     np.testing.assert_array_equal(predictor_for(fast)(X), plain.predict(X))
 
 
+def test_boosting_under_the_exponential_loss_fits_to_the_last_bit():
+    X, y = data(0, 700, 5, grid=False)
+    plain = ensemble.GradientBoostingClassifier(loss="exponential", n_estimators=9, subsample=0.9, random_state=0)
+    with shortcuts():
+        fast = clone(plain).fit(X, y > 0)
+    np.testing.assert_array_equal(fast.decision_function(X), plain.fit(X, y > 0).decision_function(X))
+
+
 @pytest.mark.parametrize("solver", ["lbfgs", "adam", "sgd"])
 @pytest.mark.parametrize("activation", ["identity", "logistic", "tanh", "relu"])
 def test_networks_fit_to_the_last_bit(solver, activation):
     X, y = data(0, 450, 5, grid=False)
+    X, y = X.astype(np.float32), y.astype(np.float32)
     plain = neural_network.MLPRegressor(
         hidden_layer_sizes=(17,), activation=activation, solver=solver, max_iter=10, random_state=0
     ).fit(X / 30, y)
     with shortcuts():
         fast = clone(plain).fit(X / 30, y)
     assert pickle.dumps(fast.coefs_) == pickle.dumps(plain.coefs_)
-    np.testing.assert_allclose(predictor_for(fast)(X), plain.predict(X), rtol=1e-9)
+    np.testing.assert_allclose(predictor_for(fast)(X), plain.predict(X), atol=1e-5 * np.abs(plain.predict(X)).max())
 
 
 def test_shortcuts_leave_scikit_learn_as_it_was():

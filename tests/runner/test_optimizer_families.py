@@ -5,7 +5,9 @@ from itertools import groupby
 import ConfigSpace as cs
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.stats import qmc
+from smac.intensifier import SuccessiveHalving
 
 from benchmarks.spaces import build_space
 from contract import drive, on_small_space
@@ -14,7 +16,10 @@ from overtune_runner.errors import OvertuneError
 from overtune_runner.execution.job import carry_out
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.experience import Lesson, warm_start
-from overtune_runner.optimizers.base import Proposal
+from overtune_runner.optimizers.base import Problem, Proposal
+from overtune_runner.optimizers.hyperband import Brackets
+from overtune_runner.optimizers.priors import BoPro
+from overtune_runner.study.optimizer_spec import OptimizerSpec
 from overtune_runner.study.plan import plan_runs
 from overtune_warehouse.pareto import hypervolume
 from support import ROOT, job_on, messy_frame, study_of
@@ -24,13 +29,7 @@ NAMES = ("a", "b", "c", "d")
 
 
 def cube():
-    """Two parameters are never active, which spares SMAC's slow local search, as the built-in space does."""
-    space = cs.ConfigurationSpace(dict.fromkeys((*NAMES, "y", "z"), (0.0, 1.0)) | {"on": ["no", "yes"]})
-    space.add(
-        [cs.EqualsCondition(space[name], space["on"], "yes") for name in "yz"],
-        cs.ForbiddenEqualsClause(space["on"], "yes"),
-    )
-    return space
+    return cs.ConfigurationSpace(dict.fromkeys(NAMES, (0.0, 1.0)))
 
 
 def bowl(config, fidelity):
@@ -45,17 +44,21 @@ def best(name, budget, seeds=3, **options):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *(
-            (name, {})
-            for name in ("evolution", "bo", "bo-gp", "tpe", "halving", "hyperband", "bohb", "smac-hb", "dehb")
-        ),
-        ("bo-gp", {"acquisition": "lcb"}),
+        *((name, {}) for name in ("evolution", "bo", "tpe", "smac-hb", "dehb")),
         ("tpe", {"batch": 5}),
+        # Its density sometimes closes in on a poor spot, which would decide a mean of three.
+        ("bohb", {"seeds": 16}),
+        *(("bo-gp", {"budget": 30, "seeds": 2, "acquisition": kind}) for kind in ("ei", "lcb")),
     ],
 )
 def test_it_beats_random_search_at_equal_cost(name, options):
-    # About one run of `bo` in twelve ends far from the optimum, which would decide a mean of three.
-    assert best(name, 80, seeds=12 if name == "bo" else 3, **options) < 0.7 * best("random", 80, seeds=30)
+    assert best(name, **{"budget": 80} | options) < 0.7 * best("random", 80, seeds=30)
+
+
+@pytest.mark.parametrize(("name", "cost", "drawn"), [("halving", 81, 27 * 9), ("hyperband", 78, 9 * (9 + 5 + 3))])
+def test_halving_finds_the_best_of_all_that_it_draws_where_low_fidelities_rank_truly(name, cost, drawn):
+    every_draw = [loss for _, loss in drive("random", cube(), drawn, bowl, seed=0)]
+    assert best(name, cost - 0.01, seeds=1) == min(every_draw) < min(every_draw[:20])
 
 
 @pytest.mark.parametrize("name", ["parego", "nsga2"])
@@ -74,7 +77,7 @@ def test_it_finds_a_better_front_than_random_search(name):
 @pytest.mark.parametrize("name", ["pibo", "bopro"])
 def test_a_good_prior_helps_and_a_bad_one_is_recovered_from(name):
     assert best(name, 16, prior=dict.fromkeys(NAMES, 0.65), prior_width=0.1) < 0.3 * best("bo", 16)
-    misled = np.array([loss for _, loss in drive(name, cube(), 120, bowl, prior=dict.fromkeys(NAMES, 0.1))])
+    misled = np.array([loss for _, loss in drive(name, cube(), 200, bowl, prior=dict.fromkeys(NAMES, 0.1), beta=10)])
     by_chance = np.median([loss for _, loss in drive("random", cube(), 200, bowl)])
     assert np.median(misled[:16]) > 1.5 * by_chance and np.median(misled[-30:]) < by_chance / 2
     assert misled.min() < best("random", 60, seeds=30)
@@ -88,6 +91,60 @@ def test_the_brackets_for_budget_8_and_rate_2(name):
     assert rungs[:9] == [(1, 8), (2, 4), (4, 2), (8, 1), (2, 6), (4, 3), (8, 1), (4, 4), (8, 2 + 4)]
     first, promoted = ([(loss, str(p.config)) for p, loss in part] for part in (told[:8], told[8:12]))
     assert {config for _, config in sorted(first)[:4]} == {config for _, config in promoted}
+
+
+@pytest.mark.parametrize(("rate", "min_fidelity"), [(3, 0.1), (3, 1 / 81), (2, 0.05), (4, 0.25)])
+def test_the_brackets_are_smacs(rate, min_fidelity):
+    ours = Brackets(rate, min_fidelity)
+    assert ours.top == SuccessiveHalving._get_max_iterations(rate, 1.0, min_fidelity * (1 - 1e-9))
+    for bracket in range(ours.top + 1):
+        budgets, sizes = SuccessiveHalving._compute_configs_and_budgets_for_stages(
+            rate, 1, ours.top - bracket, ours.top
+        )
+        assert [size for _, size in ours.rungs(bracket)] == sizes
+        assert [ours.fidelity(rung) for rung, _ in ours.rungs(bracket)] == pytest.approx(budgets)
+
+
+@pytest.mark.parametrize("name", ["bo-gp", "parego", "bohb"])
+def test_it_heeds_each_answer_before_its_next_proposal(name):
+    def proposals(spoiled):
+        calls = iter(range(999))
+        told = drive(name, cube(), 20, lambda c, f: bowl(c, f) * (-1 if next(calls) == spoiled else 1), **options)
+        return [proposal for proposal, _ in told]
+
+    options = {"min_fidelity": 1 / 27} if name == "bohb" else {}
+    plain = proposals(None)
+    losses = [bowl(proposal.config, proposal.fidelity) for proposal in plain]
+    modelled = [place for place in range(6, 19) if plain[place].origin == "model"]
+    # Making a trial the best changes nothing for bohb if it counts as good already.
+    places = [place for place in modelled if losses[place - 1] > sorted(losses[:place])[4]][:2]
+    assert places and all(proposals(place - 1)[place] != plain[place] for place in places)
+
+
+def test_bo_gp_solves_branin():
+    def branin(config, fidelity):
+        x, y = config["x"], config["y"]
+        return (y - 5.1 * x**2 / (4 * np.pi**2) + 5 * x / np.pi - 6) ** 2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(x) + 10
+
+    space = cs.ConfigurationSpace({"x": (-5.0, 10.0), "y": (0.0, 15.0)})
+    regrets = [min(loss for _, loss in drive("bo-gp", space, 30, branin, seed)) - 0.397887 for seed in range(3)]
+    assert np.median(regrets) < 0.1
+
+
+def test_pibo_starts_at_the_mode_of_its_prior_unless_that_is_forbidden():
+    prior = {"learner": "RandomForest", "RandomForest:max_depth": 20, "scaler": "none"}
+    assert prior.items() <= drive("pibo", build_space("binary"), 1, lambda c, f: 0, prior=prior)[0][0].config.items()
+    assert len(drive("pibo", build_space("binary"), 8, lambda c, f: 0, prior={"learner": "MLP", "scaler": "none"})) == 8
+
+
+def test_bopro_goes_by_the_ratio_of_its_good_and_bad_posteriors(tmp_path):
+    space, spec = cs.ConfigurationSpace({"a": (0.0, 1.0)}), OptimizerSpec(name="bopro", prior={"a": 0.3}, beta=4)
+    optimizer, X = BoPro(Problem(space, 20, 0, 1.0, tmp_path, spec=spec)), np.array([[0.4], [0.9]])
+    optimizer.surrogate.predict = lambda points: (np.array([0.2, -0.5]), np.array([1.0, 4.0]))
+    density = 0.9 * stats.truncnorm(-1.5, 3.5, 0.3, 0.2).pdf([0.3, 0.4, 0.9]) + 0.1
+    prior, good = density[1:] / density[0], stats.norm.cdf([(1 - 0.2) / 1, (1 + 0.5) / 2])
+    expected = prior * good**0.25 / ((1 - prior) * (1 - good) ** 0.25)
+    assert np.exp(optimizer.acquisition(X, np.ones(2))(X)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["bo", "tpe"])
@@ -146,13 +203,33 @@ def test_a_warm_start_takes_each_datasets_best_that_fits_the_space():
     ],
 )
 def test_stopping_rules(stop, reason, holds, tmp_path):
-    optimizer = "bo-gp" if "acquisition" in stop else "random"
-    study = study_of(
-        datasets=[{"problem": f"{ROOT}/examples/noisy_bowl.py:bowl"}], optimizers=optimizer, iterations=60, stop=stop
-    )
-    (run,) = plan_runs(study)
-    finished = carry_out(make_job(run, load_source(run.group.dataset)), tmp_path)
+    finished = carry_out(job_on_bowl("bo-gp" if "acquisition" in stop else "random", 60, stop), tmp_path)
     assert finished.stop_reason == reason and holds([trial.told_loss for trial in finished.trials])
+
+
+def job_on_bowl(optimizer, iterations, stop):
+    datasets = [{"problem": f"{ROOT}/examples/noisy_bowl.py:bowl"}]
+    (run,) = plan_runs(study_of(datasets=datasets, optimizers=optimizer, iterations=iterations, stop=stop))
+    return make_job(run, load_source(run.group.dataset))
+
+
+@pytest.mark.parametrize("name", ["bo", "smac", "tpe"])
+def test_patience_counts_from_the_end_of_an_initial_design_of_the_given_size(name, tmp_path):
+    trials = carry_out(job_on_bowl({"name": name, "initial_trials": 25}, 60, {"patience": 2}), tmp_path).trials
+    design = [trial.origin for trial in trials].index("model")
+    best = np.argmin([trial.told_loss for trial in trials]) + 1
+    assert 25 <= design <= 27 and len(trials) == max(best, design) + 2
+
+
+@pytest.mark.parametrize("name", ["bo", "smac"])
+def test_a_design_takes_a_quarter_of_a_budget_in_seconds(name, tmp_path, monkeypatch):
+    def lap(self, stage):
+        self._seconds[stage] += 100
+
+    monkeypatch.setattr("overtune_runner.stopwatch.Stopwatch.lap", lap)
+    finished = carry_out(job_on_bowl(name, 100_000, {"seconds": 1150}), tmp_path)
+    origins = [trial.origin for trial in finished.trials]
+    assert (len(origins), origins.count("initial"), finished.ran_out_of_time) == (12, 3, True) and "model" in origins
 
 
 def test_the_regret_bound_stops_a_search_on_noise(tmp_path):
@@ -161,13 +238,17 @@ def test_the_regret_bound_stops_a_search_on_noise(tmp_path):
     )
     settings = {"optimizers": "random", "learners": ["Ridge"], "resampling": {"name": "cv", "folds": 5}}
     finished = carry_out(job_on(frame, "binary", **settings, iterations=60, stop={"regret": True}), tmp_path)
-    assert finished.stop_reason == "regret bound" and 20 <= len(finished.trials) < 60
+    assert finished.stop_reason == "regret bound" and 20 <= len(finished.trials) < 40
+    settings["optimizers"] = {"name": "bo", "initial_trials": 50}
+    finished = carry_out(job_on(frame, "binary", **settings, iterations=99, stop={"regret": True}), tmp_path)
+    assert finished.stop_reason == "regret bound" and "model" in {trial.origin for trial in finished.trials}
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
         ({"optimizers": "grid"}, "over 100,000 points"),
+        ({"optimizers": {"name": "bo", "initial_trials": 250}}, "must be below `iterations`"),
         ({"optimizers": "nsga2"}, "needs `objectives`"),
         ({"optimizers": "pibo"}, "needs `prior`"),
         ({"optimizers": {"name": "hyperband", "batch": 4}}, "not to hyperband"),

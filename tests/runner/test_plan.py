@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from overtune_runner.study.cost import run_cost
+from overtune_runner.study.bundles import bundle_runs
+from overtune_runner.study.cost import bundle_seconds
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 from overtune_runner.study.shards import cut_shards, default_shard_count
@@ -25,10 +26,11 @@ def test_the_full_study_has_the_published_size(full):
 
 def test_the_full_study_fits_one_workflow_in_shards_of_similar_cost(full):
     shards = cut_shards(full, default_shard_count(full))
-    other_pods = 4
-    assert len(shards) + other_pods <= 2000
-    assert all(len({run.group.id for run in shard}) == 1 for shard in shards)
-    costs = [len(shard) * run_cost(shard[0].group).cpu_seconds for shard in shards]
+    assert len(shards) <= 1000
+    shard_of = {run.id: number for number, shard in enumerate(shards) for run in shard}
+    assert all(len({shard_of[run.id] for run in bundle}) == 1 for bundle in bundle_runs(full))
+    assert all(len({run.group.dataset.key for run in shard}) == 1 for shard in shards)
+    costs = [sum(map(bundle_seconds, bundle_runs(shard))) for shard in shards]
     assert costs == sorted(costs, reverse=True)
     assert costs[0] < 2.5 * costs[len(costs) // 2]
 

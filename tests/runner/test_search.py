@@ -55,7 +55,7 @@ def test_a_failed_trial_is_told_as_the_constant_predictor_or_the_worst_so_far():
         def tell_all(self, losses):
             self.told += tuple(losses)
 
-    def evaluate(iteration, config, fidelity):
+    def evaluate(iteration, proposal):
         loss = [None, 0.3, None, 0.7, None, 0.2][iteration - 1]
         return Outcome(Losses([0], {}), Losses([loss], {})) if loss else Outcome(failure=Failure("error", "no"))
 

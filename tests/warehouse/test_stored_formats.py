@@ -7,11 +7,14 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import overtune
+from overtune_runner.results_version import RESULTS_VERSION
 from overtune_runner.store import Store
+from overtune_runner.study.manifest import read_manifests
 from overtune_warehouse.audit.recording import read_recording
 from overtune_warehouse.build import build_warehouse
 from overtune_warehouse.reading import Warehouse
 from support import ROOT
+from support import overtune as command
 
 
 @pytest.mark.parametrize("name", ["format-1"])
@@ -44,3 +47,35 @@ def test_a_released_store_keeps_its_plug_ins_fidelities_analyses_and_imports(tmp
     trial = overtune.replay(folder / "store", run["run_id"], run["incumbent"], trust_plugins=True)
     assert 1 - trial.pipeline.fit(*trial.train).score(*trial.test) == pytest.approx(run["test_loss"])
     assert [trial.value for trial in read_recording(folder / "recorded").trials] == pytest.approx([0.675, 0.75, 0.45])
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_networks_of_results_version_1_replay_in_double_precision(tmp_path):
+    shutil.copytree(ROOT / "tests/stored/results-1-networks", tmp_path, dirs_exist_ok=True)
+    build_warehouse(Store(tmp_path))
+    trials = Warehouse(Store(tmp_path)).query("SELECT run_id, iteration, test_loss FROM trials WHERE status = 'ok'")
+    for run_id, iteration, loss in trials.iter_rows():
+        trial = overtune.replay(tmp_path, run_id, iteration)
+        predicted = trial.pipeline.fit(*trial.train).predict(trial.test[0])
+        assert predicted.dtype == "float64" and ((predicted - trial.test[1]) ** 2).mean() ** 0.5 == pytest.approx(loss)
+    assert len(trials) == 2
+    assert "Left out nested" in command("analyze", "--store", tmp_path, "--nested", 2, "--only", "rules").stderr
+    rules = Warehouse(Store(tmp_path)).query("SELECT refit_test_loss FROM selections")
+    assert len(rules) and not rules["refit_test_loss"].null_count()
+
+
+def test_running_an_old_study_again_keeps_its_runs_apart_from_the_new(tmp_path):
+    store = shutil.copytree(ROOT / "tests/stored/results-1-networks", tmp_path / "store")
+    assert "at results version 1" in command("status", store / "study.yaml", "--store", store).stdout
+    assert (
+        "kept as the study 'old (results version 1)'" in command("run", store / "study.yaml", "--store", store).stderr
+    )
+    assert "kept as" not in command("run", store / "study.yaml", "--store", store).stderr
+    query = Warehouse(Store(store)).query
+    assert query("SELECT study, results_version FROM runs ORDER BY ALL").rows() == [
+        ("old", RESULTS_VERSION),
+        ("old (results version 1)", 1),
+    ]
+    assert query("SELECT repetitions FROM summary")["repetitions"].to_list() == [1, 1]
+    command("export", "--store", store, "--study", "old (results version 1)", "--out", tmp_path / "export")
+    assert [manifest.results_version for manifest in read_manifests(Store(tmp_path / "export"))] == [1]

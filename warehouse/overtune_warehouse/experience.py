@@ -13,7 +13,9 @@ from overtune_warehouse.reading import Warehouse
 # A trial that nobody picked has no MOE to expect: only good validation scores are flattered.
 # An effect that rests on this many trials is halved.
 SHRINKAGE_TRIALS = 50
-GOOD_TRIALS = """
+# Runs of different results versions are never mixed, so each dataset is represented by its newest.
+NEWEST_RUNS = "(FROM runs QUALIFY results_version = max(results_version) OVER (PARTITION BY data_hash))"
+GOOD_TRIALS = f"""
     WITH good AS (
         SELECT run_id, config, moe FROM trials
         WHERE moe IS NOT NULL AND config IS NOT NULL AND NOT diverged
@@ -21,14 +23,14 @@ GOOD_TRIALS = """
     ),
     centred AS (
         SELECT data_hash, metric, config, moe - avg(moe) OVER (PARTITION BY run_id) AS excess
-        FROM good JOIN (SELECT DISTINCT run_id, data_hash, metric FROM runs WHERE run_seed IS NOT NULL) USING (run_id)
+        FROM good JOIN (SELECT DISTINCT run_id, data_hash, metric FROM {NEWEST_RUNS}) USING (run_id)
     )
     SELECT data_hash, config, excess / stddev_pop(excess) OVER (PARTITION BY data_hash, metric) AS risk
     FROM centred QUALIFY isfinite(risk)
 """
 # Test losses on different splits differ, so each winner is set against the others of its split.
-BEST_WINNERS = """
-    SELECT config FROM (SELECT DISTINCT run_id, run_seed, metric, n_test, incumbent, test_loss FROM runs
+BEST_WINNERS = f"""
+    SELECT config FROM (SELECT DISTINCT run_id, run_seed, metric, n_test, incumbent, test_loss FROM {NEWEST_RUNS}
                         WHERE data_hash = $data AND test_loss IS NOT NULL) r
     JOIN trials t ON t.run_id = r.run_id AND t.iteration = r.incumbent
     ORDER BY rank() OVER (PARTITION BY run_seed, metric, n_test ORDER BY r.test_loss),

@@ -82,8 +82,10 @@ columns:
   incumbent: The iteration with the lowest validation loss so far, at the highest fidelity reached, and among rescored trials once there are any. Ties go to the earliest.
   incumbent_val_loss: The incumbent's validation loss.
   incumbent_test_loss: The incumbent's test loss.
-  best_test_loss: The lowest test loss of any trial so far.
-  best_incumbent_test_loss: The lowest test loss of any incumbent so far.
+  best_test_loss: The lowest test loss of any trial so far at the incumbent's fidelity.
+  best_incumbent_test_loss: The lowest test loss of any incumbent so far at that fidelity.
+  first_incumbent_test_loss: The test loss of the first scored incumbent at that fidelity.
+  results_version: Rises when a release changes proposals or losses. A study's runs all have the same. Null for an imported search.
 
   # Measures. In a table of groups, each is a mean over repetitions.
   val_loss: The incumbent's validation loss.
@@ -91,8 +93,8 @@ columns:
   test_loss: The incumbent's test loss.
   selected_test_loss: The incumbent's test loss.
   selected_moe: The incumbent's test loss minus its validation loss.
-  regret: The incumbent's test loss minus the lowest of any trial so far.
-  overtuning: The incumbent's test loss minus the lowest of any incumbent so far.
+  regret: The incumbent's test loss minus the lowest of any trial so far at its fidelity.
+  overtuning: The incumbent's test loss minus the lowest of any incumbent so far at its fidelity.
   relative_overtuning: >-
     Overtuning as a share of the most that an incumbent gained over the first scored one. Null if none gained.
   median_relative_overtuning: Median of the runs' relative overtuning.

@@ -12,17 +12,19 @@ def with_incumbents(trials: pl.DataFrame) -> pl.DataFrame:
     """Adds, for each trial, the state of its run after it. Rows are in order within a run."""
     val, test, first = pl.col("val_loss"), pl.col("test_loss"), pl.col("iteration") == 1
 
-    def lowest_so_far(loss: pl.Expr, *within: str) -> pl.Expr:
-        return loss.fill_null(float("inf")).cum_min().over("run_id", *within).replace(float("inf"), None)
-
-    contending, starts, lowest = val, first, lowest_so_far(val)
+    contending, starts, tier = pl.lit(True), first, []
     # Few runs have tiers, and keeping track of them would slow every build.
     if trials.select(TIER.n_unique()).item() > 1:
         trials = trials.with_columns(top=pl.when(val.is_not_null()).then(TIER).otherwise(-1).cum_max().over("run_id"))
-        contending, starts = pl.when(pl.col("top") == TIER).then(val), first | (pl.col("top").diff() != 0)
-        lowest = lowest_so_far(contending, "top")
+        contending, starts, tier = pl.col("top") == TIER, first | (pl.col("top").diff() != 0), ["top"]
+
+    def lowest_so_far(loss: pl.Expr) -> pl.Expr:
+        """Within the highest tier so far. A loss on fewer training rows is no yardstick for one on more."""
+        return loss.fill_null(float("inf")).cum_min().over("run_id", *tier).replace(float("inf"), None)
+
+    contending_val, incumbent_test = pl.when(contending).then(val), pl.col("incumbent_test_loss")
     # Strictly lower, so that ties go to the earliest.
-    improved = contending < pl.when(~starts).then(lowest.shift()).fill_null(float("inf"))
+    improved = contending_val < pl.when(~starts).then(lowest_so_far(contending_val).shift()).fill_null(float("inf"))
     # A run's first row stops the previous run's incumbent from being carried over.
     source = pl.when(improved | first).then(pl.int_range(pl.len())).forward_fill()
     return (
@@ -34,8 +36,9 @@ def with_incumbents(trials: pl.DataFrame) -> pl.DataFrame:
             incumbent_test_loss=test.gather("source"),
         )
         .with_columns(
-            best_test_loss=lowest_so_far(test),
-            best_incumbent_test_loss=lowest_so_far(pl.col("incumbent_test_loss")),
+            best_test_loss=lowest_so_far(pl.when(contending).then(test)),
+            best_incumbent_test_loss=lowest_so_far(incumbent_test),
+            first_incumbent_test_loss=incumbent_test.first(ignore_nulls=True).over("run_id", *tier),
         )
         .drop("source", "top", strict=False)
     )

@@ -26,6 +26,7 @@ HEADER_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("run_id", "trace_version", "optimizer_name", "resampling_name", "noise_scale"), pl.String),
     **dict.fromkeys(("stop_reason", "data_hash", "versions", "settings", "split", "family", "objectives"), pl.String),
     **dict.fromkeys(("run_seed", "iterations", "folds", "reserve", "n_train", "n_val", "n_test"), pl.Int64),
+    "results_version": pl.Int32,
     **dict.fromkeys(("noise_rate", "constant_loss", "cpu_seconds", "propose_seconds"), pl.Float64),
     **dict.fromkeys(("limit_fired", "default_sizes", "is_plain_bo", "has_remedy", "is_regression"), pl.Boolean),
 }
@@ -78,7 +79,7 @@ def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
             incumbent=pl.col("incumbent").last(),
             val_loss=pl.col("incumbent_val_loss").last(),
             test_loss=pl.col("incumbent_test_loss").last(),
-            first_test_loss=pl.col("incumbent_test_loss").drop_nulls().first(),
+            first_test_loss=pl.col("first_incumbent_test_loss").last(),
             best_test_loss=pl.col("best_test_loss").last(),
             best_incumbent_test_loss=best_incumbent.last(),
             spearman=pl.corr(pl.col("iteration").filter(scored).rank(), moe.filter(scored).rank()).fill_nan(None),
@@ -113,6 +114,7 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
         "has_remedy": bool({*optimizer, *resampling} - PLAIN_OPTIONS)
         or bool(header["settings"].keys() & {"fits", "stop", "learners", "space"}),
         "iterations": header["settings"]["iterations"],
+        "results_version": header["settings"].get("results_version"),
         "is_regression": header["task"] == "regression",
         "versions": json.dumps(header["versions"]),
         "settings": json.dumps(header["settings"]),

@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class SharedTrial:
+    config: Config
+    fidelity: float
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
 class Job:
     """One run, with its rows."""
 
@@ -31,8 +38,10 @@ class Job:
     files: dict[str, bytes] = field(default_factory=dict)
     # The trials that a killed worker got through. The search is told these again instead of fitting them.
     known: list[tuple[Config, Outcome]] = field(default_factory=list)
-    # Another run's trials on the same split, by iteration. An equal configuration is not fitted again.
-    shared: dict[int, tuple[Config, Outcome]] = field(default_factory=dict)
+    # Another run's trials on the same split, by iteration. An equal proposal is not fitted again.
+    shared: dict[int, SharedTrial] = field(default_factory=dict)
+    # Other runs validate on the first this many of its validation rows, and will reuse its trials.
+    smaller_val_sizes: list[int] = field(default_factory=list)
 
     @property
     def folds(self) -> list[Fold]:
@@ -82,6 +91,10 @@ class Finished:
     reused_iterations: list[int]
     # A space that a plug-in shaped, so that it can be read without running the plug-in.
     space: dict[str, Any] | None = None
+    # Whether the clock ended the search or its initial design, so that a rerun may differ.
+    ran_out_of_time: bool = False
+    # For each of the job's smaller validation sizes, the trials that were proposed without feedback, by iteration.
+    outcomes_by_val_size: dict[int, dict[int, Outcome]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from overtune_runner.space.models import Models
 
 
 def make_models(job: Job) -> Models:
-    return Models.of(job.scorer.metric, job.group.learners, job.group.space, job.files)
+    return Models.of(job.scorer.metric, job.group.learners, job.group.space, job.files, job.group.results_version)
 
 
 def make_space(job: Job) -> ConfigurationSpace:
@@ -59,7 +59,6 @@ def make_problem(job: Job, constant_loss: float, scratch: Path) -> Problem:
         mean_risks(on_risk),
         spec,
         warm_start(on_starts, space, group.planned_trials) if on_starts else [],
-        reports_acquisition=group.stop.acquisition is not None,
     )
 
 
@@ -88,7 +87,7 @@ def make_feedback(job: Job) -> Feedback:
 
 
 def make_stopping(job: Job) -> stopping.StoppingRule:
-    group, stop = job.group, job.group.stop
+    group, stop, has_model = job.group, job.group.stop, job.group.optimizer.entry.has_model
     rules: list[stopping.StoppingRule | None] = [
         stopping.TrialBudget(group.iterations),
         stopping.FitBudget(group.fits - group.resampling.rescoring_fits, group.resampling.fits_per_trial)
@@ -96,9 +95,9 @@ def make_stopping(job: Job) -> stopping.StoppingRule:
         else None,
         stopping.TimeBudget(stop.seconds) if stop.seconds else None,
         stopping.TargetLoss(stop.loss) if stop.loss is not None else None,
-        stopping.Patience(stop.patience) if stop.patience else None,
+        stopping.Patience(stop.patience, has_model) if stop.patience else None,
         stopping.LowAcquisition(stop.acquisition) if stop.acquisition else None,
-        RegretBound(make_space(job)) if stop.regret else None,
+        stopping.AfterDesign(RegretBound(make_space(job)), has_model) if stop.regret else None,
     ]
     return stopping.FirstOf([rule for rule in rules if rule])
 

@@ -1,7 +1,7 @@
 """Spreads runs over workers, and stores each as it ends."""
 
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 from functools import lru_cache, partial
 from threading import Event, Lock
 from typing import Protocol
@@ -11,7 +11,7 @@ from joblib import cpu_count
 from overtune_runner.data.staging import staged_table
 from overtune_runner.data.table import Table
 from overtune_runner.execution.messages import Job
-from overtune_runner.execution.sharing import with_shared_trials
+from overtune_runner.execution.sharing import Assignment, RunQueue
 from overtune_runner.execution.supervisor import RunFailedError, StoppedError, Supervisor
 from overtune_runner.metrics import default_metric
 from overtune_runner.scoring import Scorer
@@ -41,33 +41,32 @@ def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
 
 def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> None:
     """The datasets must be staged. Any exception, Ctrl-C included, leaves no worker behind."""
-    waiting, stop, loading = deque(runs), Event(), Lock()
-    # Runs start in the plan's order, so one dataset in memory is enough.
-    load = lru_cache(maxsize=1)(partial(staged_table, store, offline=True))
+    queue, stop, lock = RunQueue(runs), Event(), Lock()
+    # Runs start in the plan's order, but the last dataset's followers can come after the next one's first run.
+    load = lru_cache(maxsize=2)(partial(staged_table, store, offline=True))
 
-    def next_job() -> tuple[Run, Job] | None:
-        with loading:
-            if stop.is_set() or not waiting:
+    def next_job() -> tuple[Assignment, Job] | None:
+        with lock:
+            if stop.is_set() or (next_up := queue.take()) is None:
                 return None
-            run = waiting.popleft()
-            return run, make_job(run, load(run.group.dataset), store)
+            job = make_job(next_up.run, load(next_up.run.group.dataset), store)
+            return next_up, replace(job, shared=next_up.shared, smaller_val_sizes=next_up.smaller_val_sizes)
 
     def keep_one_worker_busy() -> None:
         supervisor = Supervisor(stop)
         try:
-            for run, job in iter(next_job, None):
+            for assignment, job in iter(next_job, None):
+                run, finished = assignment.run, None
                 try:
-                    finished = supervisor.run(
-                        with_shared_trials(job, run, store),
-                        run.group.limits,
-                        partial(progress.trial_ended, run),
-                    )
+                    finished = supervisor.run(job, run.group.limits, partial(progress.trial_ended, run))
                 except RunFailedError as error:
                     write_crash(store, run, str(error))
                     progress.run_ended(run, str(error).strip().splitlines()[-1])
                 else:
                     write_trace(store, run, job, finished)
                     progress.run_ended(run, None)
+                with lock:
+                    queue.release(assignment, finished)
         except StoppedError:
             pass
         finally:

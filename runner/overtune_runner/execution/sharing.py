@@ -1,48 +1,55 @@
-"""Runs of one repetition share their split and seeds, so `bo-tho` need not refit `bo`'s initial design."""
+"""Hands out runs to the workers, each bundle's first run ahead of those that reuse its trials."""
 
-import json
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from collections import deque
+from dataclasses import dataclass, field, replace
 
-from overtune_runner import parquet
-from overtune_runner.aliases import Array
-from overtune_runner.execution.messages import Job
-from overtune_runner.metrics import METRICS
-from overtune_runner.store import Store
+from overtune_runner.execution.messages import Finished, SharedTrial
+from overtune_runner.study.bundles import bundle_runs
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import PARTS, STAGES, library_versions, read_predictions, read_trace
-from overtune_runner.trial import Losses, Outcome
 
 
-def with_shared_trials(job: Job, run: Run, store: Store) -> Job:
-    """Only saves time: without the sibling's trace, the same trials give the same losses."""
-    if run.group.sibling is None:
-        return job
-    sibling = Run(replace(run.group, optimizer=run.group.sibling), run.repetition)
-    with suppress(parquet.CorruptFileError):
-        trace, predictions = read_trace(store, sibling.id), read_predictions(store, sibling)
-        same = {"versions": library_versions(), "data_hash": job.sample.info.content_hash}
-        if trace and predictions is not None and same.items() <= trace.header.items():
-            shared = {
-                row["iteration"]: (
-                    json.loads(row["config"]),
-                    _outcome(row, predictions.get(row["iteration"])),
-                )
-                for row in trace.trials.to_pylist()
-                if row["error"] is None and row["fidelity"] in (1, None)
-            }
-            return replace(job, shared=shared)
-    return job
+@dataclass(frozen=True)
+class Assignment:
+    run: Run
+    # The rest of its bundle, which waits for it.
+    followers: list[Run] = field(default_factory=list)
+    shared: dict[int, SharedTrial] = field(default_factory=dict)
+
+    @property
+    def smaller_val_sizes(self) -> list[int]:
+        sizes = {run.group.resampling.val_size for run in self.followers} - {self.run.group.resampling.val_size}
+        return sorted(filter(None, sizes))
 
 
-def _outcome(row: dict[str, Any], predictions: Array | None) -> Outcome:
-    train, val, test = (
-        Losses(
-            row[f"{part}_fold_losses"],
-            {metric: loss for metric in METRICS if (loss := row.get(f"{part}_{metric}_loss")) is not None},
-        )
-        for part in PARTS
-    )
-    seconds = {stage: row[f"{stage}_seconds"] for stage in STAGES}
-    return Outcome(train, val, test, fits=len(val.by_fold), predictions=predictions, seconds=seconds)
+class RunQueue:
+    """Sharing only saves time: a run that fits every trial itself gives the same losses. It is not thread-safe."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self._waiting = deque(Assignment(first, rest) for first, *rest in bundle_runs(runs))
+        self._running: dict[int, Assignment] = {}
+
+    def take(self) -> Assignment | None:
+        if self._waiting:
+            assignment = self._waiting.popleft()
+            self._running[id(assignment)] = assignment
+            return assignment
+        # A worker that would otherwise be idle starts a follower without the shared trials.
+        return next((Assignment(one.followers.pop()) for one in self._running.values() if one.followers), None)
+
+    def release(self, assignment: Assignment, finished: Finished | None) -> None:
+        """Lets its followers start. `finished` is None if the run crashed."""
+        self._running.pop(id(assignment), None)
+        for run in reversed(assignment.followers):
+            self._waiting.appendleft(Assignment(run, shared=_shared(assignment.run, finished, run) if finished else {}))
+
+
+def _shared(first: Run, finished: Finished, follower: Run) -> dict[int, SharedTrial]:
+    trials = {
+        trial.iteration: SharedTrial(trial.config, trial.fidelity, trial.outcome)
+        for trial in finished.trials
+        if not trial.outcome.failure
+    }
+    if (size := follower.group.resampling.val_size) == first.group.resampling.val_size:
+        return trials
+    outcomes = finished.outcomes_by_val_size.get(size or 0, {})
+    return {iteration: replace(trials[iteration], outcome=outcome) for iteration, outcome in outcomes.items()}

@@ -16,7 +16,7 @@ from overtune_runner.fast.predictors import Predictor, predictor_for
 from overtune_runner.fast.scaling import Scaling, fit_scaling
 from overtune_runner.fast.shortcuts import remembered_information
 from overtune_runner.space.estimators import class_scores
-from overtune_runner.space.pipeline import Blueprint
+from overtune_runner.space.pipeline import Blueprint, to_float32
 from overtune_runner.splitting import Fold
 from overtune_runner.stopwatch import Stopwatch
 
@@ -76,6 +76,9 @@ class FastFold:
         if reducer != "passthrough":
             X = _finite(reducer.fit_transform(X))
             row_steps.append(reducer.transform)
+        if blueprint.is_single_precision:
+            X = _finite(to_float32(X))
+            row_steps.append(to_float32)
         learner = blueprint.build("learner")
         watch.lap("preprocess")
         try:
@@ -87,7 +90,7 @@ class FastFold:
             scaling,
             row_steps,
             learner,
-            predictor_for(learner) if blueprint.models.is_built_in(blueprint.config) else learner.predict,
+            predictor_for(learner) if blueprint.models.takes_shortcuts(blueprint.config) else learner.predict,
         )
 
     def _select(self, blueprint: Blueprint) -> Array | None:

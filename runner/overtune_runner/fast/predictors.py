@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from sklearn import naive_bayes, neighbors, neural_network
+from sklearn import compose, naive_bayes, neighbors, neural_network
 
 from overtune_runner.aliases import Array, Estimator
 from overtune_runner.fast.compiled import kernel
 from overtune_runner.fast.neighbors import NearestNeighbors
+from overtune_runner.fast.network_steps import rectify
 from overtune_runner.fast.trees import tree_predictor
 from overtune_runner.space.estimators import NonNegativeTarget
 
@@ -21,6 +22,8 @@ def predictor_for(learner: Estimator) -> Predictor:
         case NonNegativeTarget():
             shifted = predictor_for(learner.regressor_)
             return lambda X: shifted(X) + learner.shift_
+        case compose.TransformedTargetRegressor():
+            return predictor_for(learner.regressor_)
         case neighbors.KNeighborsClassifier() | neighbors.KNeighborsRegressor():
             return NearestNeighbors(learner)
         case neural_network.MLPClassifier() | neural_network.MLPRegressor():
@@ -31,24 +34,25 @@ def predictor_for(learner: Estimator) -> Predictor:
 
 
 def _network(learner: Estimator) -> Predictor:
-    (inner, outer), (inner_bias, outer_bias) = learner.coefs_, learner.intercepts_
+    # L-BFGS hands back its weights in float64, whatever it trained in.
+    inner, outer, inner_bias, outer_bias = (part.astype(np.float32) for part in (*learner.coefs_, *learner.intercepts_))
+    step = max(16, HIDDEN_CELLS // len(inner_bias))
     if learner.activation == "logistic":
         # logistic(x) = (1 + tanh(x / 2)) / 2, and NumPy's tanh is vectorized.
         inner, inner_bias = inner / 2, inner_bias / 2
         outer, outer_bias = outer / 2, outer_bias + outer.sum(axis=0) / 2
     weights = np.vstack([inner, inner_bias])
-    step = max(16, HIDDEN_CELLS // len(inner_bias))
 
     def outputs(X: Array) -> Array:
-        with_ones = np.ones((len(X), len(weights)))
+        with_ones = np.ones((len(X), len(weights)), np.float32)
         with_ones[:, :-1] = X
         if learner.activation == "identity":
             return np.asarray(with_ones @ (weights @ outer) + outer_bias)
-        result = np.empty((len(X), len(outer_bias)))
+        result = np.empty((len(X), len(outer_bias)), np.float32)
         for start in range(0, len(X), step):
             hidden = with_ones[start : start + step] @ weights
             if learner.activation == "relu":
-                np.maximum(hidden, 0, out=hidden)
+                rectify(hidden)
             else:
                 np.tanh(hidden, out=hidden)
             np.matmul(hidden, outer, out=result[start : start + step])

@@ -15,7 +15,7 @@ import sklearn
 from numpy.random.bit_generator import ISeedSequence
 from sklearn import base
 from sklearn._loss import loss
-from sklearn.ensemble import _bagging, _base, _forest, _gb
+from sklearn.ensemble import _bagging, _base, _forest, _gb, _weight_boosting
 from sklearn.feature_selection import _mutual_info
 from sklearn.neural_network import _base as activations
 from sklearn.neural_network import _multilayer_perceptron as perceptron
@@ -23,7 +23,7 @@ from sklearn.tree import _classes as tree
 from sklearn.utils import validation
 
 from overtune_runner.aliases import Array, Estimator
-from overtune_runner.fast import network_steps
+from overtune_runner.fast import boosting_leaves, network_steps
 from overtune_runner.fast.cache import Cache
 
 _ZEROS = [0] * 624
@@ -84,8 +84,17 @@ STAND_INS: list[tuple[object, str, object]] = [
     (tree, "check_classification_targets", lambda y: None),
     (tree, "_check_sample_weight", lambda weights, X, dtype: np.ascontiguousarray(weights, dtype)),
     *((module, "_weighted_percentile", _percentile) for module in (loss, _gb)),
+    (_gb, "_update_terminal_regions", boosting_leaves.update_leaves),
+    # Boosting records its training loss at each stage, which nothing reads.
+    (loss.BaseLoss, "__call__", lambda self, **arrays: 0.0),
+    # joblib would restore the settings and every warning filter for each tree.
+    *((module, "Parallel", lambda **options: list) for module in (_forest, _bagging)),
+    *((module, "delayed", lambda function: function) for module in (_forest, _bagging)),
     (perceptron, "safe_sparse_dot", network_steps.product),
-    (perceptron, "_safe_indexing", lambda X, rows: X[rows]),
+    *((module, "_safe_indexing", lambda X, rows: X[rows]) for module in (perceptron, _weight_boosting)),
+    (perceptron, "shuffle", lambda rows, random_state: rows[random_state.permutation(len(rows))]),
+    (perceptron, "ACTIVATIONS", activations.ACTIVATIONS | {"relu": network_steps.rectify}),
+    (perceptron, "SGDOptimizer", network_steps.FusedSgd),
     (perceptron, "DERIVATIVES", activations.DERIVATIVES | network_steps.DERIVATIVES),
     (perceptron, "AdamOptimizer", network_steps.FusedAdam),
 ]
@@ -93,7 +102,7 @@ STAND_INS: list[tuple[object, str, object]] = [
 
 @contextmanager
 def shortcuts() -> Iterator[None]:
-    """For finite float matrices and legal parameters. It affects the whole process while it lasts."""
+    """For finite matrices, legal parameters and float32 networks. It affects the whole process while it lasts."""
     with _swapped(STAND_INS), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         yield
 

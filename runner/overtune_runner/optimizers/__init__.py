@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-MODEL = ("acquisition", "batch", "risk")
+MODEL = ("initial_trials", "acquisition", "batch", "risk")
 FIDELITY = ("min_fidelity", "rate")
-PRIOR = ("batch", "prior", "prior_width", "beta")
+PRIOR = ("initial_trials", "batch", "prior", "prior_width", "beta")
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Entry:
     # An option that it cannot do without.
     needs: str | None = None
     thresholdout: bool = False
+    # Whether proposals of the origin "model" follow an initial design.
+    has_model: bool = True
 
     def feedback(self, thresholdout: str | None) -> str | None:
         """The kind of thresholdout, if any, given the study's option."""
@@ -24,17 +26,17 @@ class Entry:
 
 
 OPTIMIZERS = {
-    "random": Entry("random_search:RandomSearch", "plain"),
-    "grid": Entry("grid:Grid", "plain", ("points",)),
-    "sobol": Entry("sobol:SobolSearch", "plain"),
+    "random": Entry("random_search:RandomSearch", "plain", has_model=False),
+    "grid": Entry("grid:Grid", "plain", ("points",), has_model=False),
+    "sobol": Entry("sobol:SobolSearch", "plain", has_model=False),
     "evolution": Entry("evolution:Evolution", "plain", ("population",)),
-    "bo": Entry("bo:FastSmac", "bayesian", MODEL),
-    "bo-tho": Entry("bo:FastSmac", "bayesian", MODEL, thresholdout=True),
+    "bo": Entry("bo:Bo", "bayesian", MODEL),
+    "bo-tho": Entry("bo:Bo", "bayesian", MODEL, thresholdout=True),
     "smac": Entry("stock_smac:StockSmac", "bayesian", MODEL),
-    "bo-gp": Entry("gaussian_process:GaussianProcessSmac", "bayesian", MODEL),
-    "tpe": Entry("optuna_samplers:Tpe", "bayesian", ("batch",)),
-    "halving": Entry("hyperband:Halving", "multi-fidelity", FIDELITY),
-    "hyperband": Entry("hyperband:Hyperband", "multi-fidelity", FIDELITY),
+    "bo-gp": Entry("gaussian_process:GaussianProcessBo", "bayesian", MODEL),
+    "tpe": Entry("optuna_samplers:Tpe", "bayesian", ("initial_trials", "batch")),
+    "halving": Entry("hyperband:Halving", "multi-fidelity", FIDELITY, has_model=False),
+    "hyperband": Entry("hyperband:Hyperband", "multi-fidelity", FIDELITY, has_model=False),
     "bohb": Entry("bohb:Bohb", "multi-fidelity", FIDELITY),
     "smac-hb": Entry("hyperband:SmacHyperband", "multi-fidelity", FIDELITY + MODEL),
     "dehb": Entry("dehb:Dehb", "multi-fidelity", FIDELITY),

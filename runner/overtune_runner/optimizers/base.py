@@ -1,6 +1,7 @@
 """What the loop asks of an optimizer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,6 +12,11 @@ from ConfigSpace import Configuration, ConfigurationSpace
 from overtune_runner.aliases import Config
 from overtune_runner.optimizers import OPTIMIZERS
 from overtune_runner.study.optimizer_spec import OptimizerSpec
+
+# The most that an initial design takes of a budget, unless the study gives its size.
+DESIGN_SHARE = 0.25
+# After this many repeated proposals in a row, nothing new is to be expected.
+MAX_REPEATS = 300
 
 
 @dataclass(frozen=True)
@@ -29,7 +35,12 @@ class Problem:
     spec: OptimizerSpec = field(default_factory=lambda: OptimizerSpec(name="random"))
     # Configurations to try first.
     warm_start: list[Config] = field(default_factory=list)
-    reports_acquisition: bool = False
+    # Whether the initial design has used up its share of a budget in seconds.
+    design_is_overdue: Callable[[], bool] = lambda: False
+
+    def design_size(self, usual: int) -> int:
+        """The study's `initial_trials`, or else the optimizer's usual size within a quarter of the budget."""
+        return self.spec.initial_trials or max(1, min(usual, int(DESIGN_SHARE * self.iterations)))
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,11 @@ class Proposal:
             raise ValueError(f"A fidelity must be above 0 and at most 1, got {self.fidelity}.")
         plain = {name: value.item() if isinstance(value, np.generic) else value for name, value in self.config.items()}
         object.__setattr__(self, "config", plain)
+
+    @property
+    def key(self) -> str:
+        """Equal for equal configurations."""
+        return repr(sorted(self.config.items()))
 
     @classmethod
     def of(cls, configuration: Configuration, origin: str = "model", fidelity: float = 1.0) -> "Proposal":
@@ -74,18 +90,15 @@ class Optimizer(ABC):
 
 
 class WithoutRepeats(Optimizer):
-    # After this many repeats in a row, nothing new is to be expected.
-    patience = 300
-
     def __init__(self, optimizer: Optimizer) -> None:
         self._optimizer = optimizer
-        self._answers: dict[str, list[float]] = {}
+        self._answers: dict[tuple[str, float], list[float]] = {}
 
     def ask(self) -> Proposal | None:
-        for _ in range(self.patience):
+        for _ in range(MAX_REPEATS):
             if (proposal := self._optimizer.ask()) is None:
                 break
-            self._asked = repr((sorted(proposal.config.items()), proposal.fidelity))
+            self._asked = proposal.key, proposal.fidelity
             if self._asked not in self._answers:
                 return proposal
             self._optimizer.tell_all(self._answers[self._asked])
@@ -97,6 +110,18 @@ class WithoutRepeats(Optimizer):
     def tell_all(self, losses: list[float]) -> None:
         self._answers[self._asked] = losses
         self._optimizer.tell_all(losses)
+
+
+def distinct(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
+    """Leaves out repeated configurations, and ends when only those come."""
+    seen, repeats = set(), 0
+    for proposal in proposals:
+        if proposal.key not in seen:
+            seen.add(proposal.key)
+            repeats = 0
+            yield proposal
+        elif (repeats := repeats + 1) == MAX_REPEATS:
+            return
 
 
 def optimizer_class(name: str) -> type[Optimizer]:

@@ -1,130 +1,160 @@
-"""SMAC's facade with faster parts plugged in. It makes the same proposals as `smac`."""
+"""Bayesian optimization as in the hyperparameter-optimization facade of SMAC 2.0.2, which the thesis used."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from itertools import chain, islice
+from typing import Protocol
 
 import numpy as np
-from ConfigSpace import Configuration
 from scipy.stats.qmc import Sobol
-from smac import HyperparameterOptimizationFacade as Facade
-from smac import Scenario
-from smac.acquisition.maximizer import LocalSearch, RandomSearch
-from smac.initial_design import SobolInitialDesign
-from smac.intensifier import Intensifier
-from smac.main.config_selector import ConfigSelector
-from smac.runhistory import TrialInfo
 
 from overtune_runner.aliases import Array
-from overtune_runner.optimizers.stock_smac import StockSmac
-from overtune_runner.optimizers.surrogate import BatchedForest
-from overtune_runner.optimizers.vectors import legal_from_cube, sample_vectors
+from overtune_runner.naming import derive_seed
+from overtune_runner.optimizers import acquisition
+from overtune_runner.optimizers.base import MAX_REPEATS, Optimizer, Problem, Proposal
+from overtune_runner.optimizers.forest import Forest
+from overtune_runner.optimizers.listed import WARM_START
+from overtune_runner.optimizers.local_search import LocalSearch
+from overtune_runner.optimizers.vectors import decode, encode, random_vectors, vectors_from_cube
+
+# Walks start from this many trials by acquisition value, as many by predicted cost, and as many random candidates.
+STARTS = 10
+
+Score = Callable[[Array], Array]
+# A configuration's vector, and its loss with any further objectives.
+Answer = tuple[Array, list[float]]
 
 
-class FastSmac(StockSmac):
-    saves_each_step = False
-
-    def components(self, scenario: Scenario) -> dict[str, Any]:
-        maximizer = Facade.get_acquisition_maximizer(scenario)
-        maximizer._random_search = ArrayRandomSearch(scenario, self.candidates, max(10, self.problem.spec.batch or 0))
-        maximizer._local_search = ConditionalLocalSearch(scenario.configspace, seed=scenario.seed)
-        return super().components(scenario) | {
-            "model": BatchedForest(scenario),
-            "acquisition_maximizer": maximizer,
-            "initial_design": ArraySobolDesign(scenario),
-            "config_selector": HashedSelector(scenario),
-            "intensifier": EachOnce(scenario),
-        }
-
-    def candidates(self, count: int) -> Array:
-        return sample_vectors(self.problem.space, count)
+class Surrogate(Protocol):
+    def fit(self, X: Array, costs: Array) -> Array: ...
+    def predict(self, X: Array) -> tuple[Array, Array]: ...
 
 
-class ArrayRandomSearch(RandomSearch):
-    """Scores 10,000 random candidates as one array. Only the few that are used become Configurations."""
+class Bo(Optimizer):
+    """After an initial design, it takes the end points of local searches on a surrogate, and some random draws."""
 
-    def __init__(self, scenario: Scenario, candidates: Callable[[int], Array], kept: int) -> None:
-        super().__init__(scenario.configspace, seed=scenario.seed)
-        self._candidates, self._kept = candidates, kept
+    # The proposals between two fits of the surrogate.
+    batch = 8
+    random_share = 0.2
+    random_candidates = 8
+    design_per_parameter = 10
+    improvement = staticmethod(acquisition.expected_improvement_of_logs)
 
-    def _maximize(
-        self, previous_configs: list[Configuration], n_points: int, _sorted: bool = False
-    ) -> list[tuple[float, Configuration]]:
-        assert self._acquisition_function
-        vectors = self._candidates(n_points).T
-        values = self._acquisition_function._compute(vectors)[:, 0]
-        values[np.isnan(values)] = -np.finfo(float).max
-        best = np.lexsort((self._rng.rand(n_points), values))[::-1][: self._kept]
-        return [(values[row], Configuration(self._configspace, vector=vectors[row].copy())) for row in best]
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.batch = problem.spec.batch or self.batch
+        self.surrogate = self.make_surrogate()
+        self._local_search = LocalSearch(problem.space, derive_seed(problem.seed, "local search"))
+        self._candidates, self._ties = self.candidates(), self.stream("ties")
+        # By the proposal's key, in order.
+        self._proposed: dict[str, Array] = {}
+        self._answers: dict[float, list[Answer]] = defaultdict(list)
+        self._proposals = chain(self._initial_proposals(), self._later_proposals())
+
+    def ask(self) -> Proposal | None:
+        self._asked = next(self._proposals, None)
+        return self._asked
+
+    def tell(self, loss: float) -> None:
+        self.tell_all([loss])
+
+    def tell_all(self, losses: list[float]) -> None:
+        assert self._asked
+        self.observe(self._asked, losses)
+
+    def observe(self, proposal: Proposal, losses: list[float]) -> None:
+        """Takes the answer to any earlier proposal, at any fidelity. The surrogate learns from the highest."""
+        self._answers[proposal.fidelity].append((self._proposed[proposal.key], losses))
+
+    def stream(self, name: str) -> np.random.RandomState:
+        return np.random.RandomState(derive_seed(self.problem.seed, name))
+
+    def make_surrogate(self) -> Surrogate:
+        return Forest(self.problem.space, derive_seed(self.problem.seed, "forest"))
+
+    def design(self) -> Iterable[Array]:
+        """A Sobol design, less its forbidden points."""
+        space = self.problem.space
+        size = self.problem.design_size(self.design_per_parameter * len(space))
+        points = Sobol(len(space), seed=self.stream("design")).random_base2((size - 1).bit_length())
+        return vectors_from_cube(space, points[:size])
+
+    def candidates(self) -> Iterator[Array]:
+        return random_vectors(self.problem.space, self.stream("candidates"))
+
+    def costs(self, losses: Array) -> Array:
+        """One number for each trial's row of objectives."""
+        # The guard against the logarithm of zero is absolute, and would vanish beside a loss in the millions.
+        return np.asarray(losses[:, 0] / self.problem.loss_scale)
+
+    def acquisition(self, X: Array, targets: Array) -> Score:
+        """For the surrogate that was just fitted to these trials."""
+        space, predict = self.problem.space, self.surrogate.predict
+        if self.problem.spec.acquisition == "lcb":
+            return lambda points: acquisition.confidence_bound(*predict(points), len(space), len(X))
+        best = predict(X)[0].min()
+        if not self.problem.risks:
+            return lambda points: self.improvement(*predict(points), best)
+        discount = acquisition.risk_discount(space, self.problem.risks)
+        return lambda points: self.improvement(*predict(points), best) * discount(points)
+
+    def _initial_proposals(self) -> Iterator[Proposal]:
+        space = self.problem.space
+        for config in self.problem.warm_start:
+            self._proposed[(proposal := Proposal(config, WARM_START)).key] = encode(space, [config])[0]
+            yield proposal
+        for proposal in self._new((vector, "initial", None) for vector in self.design()):
+            yield proposal
+            if self.problem.design_is_overdue():
+                break
+
+    def _later_proposals(self) -> Iterator[Proposal]:
+        # These two streams ignore the answers, so runs that differ only in feedback share their random trials.
+        coin, draws = self.stream("coin"), random_vectors(self.problem.space, self.stream("draws"))
+        while True:
+            # A copy, since the surrogate is fitted only when it is first needed, and must not see this batch's answers.
+            answers = list(self._answers[max(self._answers)]) if self._answers else []
+            promising = self._new(self._by_acquisition(answers))
+            for _ in range(self.batch):
+                is_random = coin.rand() < self.random_share or not answers
+                drawn = self._new((vector, "random", None) for vector in islice(draws, MAX_REPEATS))
+                if (proposal := next(drawn if is_random else chain(promising, drawn), None)) is None:
+                    return
+                yield proposal
+
+    def _new(self, offers: Iterable[tuple[Array, str, float | None]]) -> Iterator[Proposal]:
+        for vector, origin, value in offers:
+            proposal = Proposal(decode(self.problem.space, vector), origin, acquisition=value)
+            if proposal.key not in self._proposed:
+                self._proposed[proposal.key] = vector
+                yield proposal
+
+    def _by_acquisition(self, answers: list[Answer]) -> Iterator[tuple[Array, str, float]]:
+        vectors, losses = map(np.array, zip(*answers, strict=True))
+        exact = self.acquisition(vectors, self.surrogate.fit(vectors, self.costs(losses)))
+
+        def score(points: Array) -> Array:
+            return _rounded(exact(points))
+
+        tried = np.array(list(self._proposed.values()))
+        drawn = np.array(list(islice(self._candidates, max(self.random_candidates, self.batch))))
+        ranked = (
+            self._best_first(tried, score(tried)),
+            self._best_first(tried, -_rounded(self.surrogate.predict(tried)[0])),
+            drawn := self._best_first(drawn, score(drawn)),
+        )
+        starts = {point.tobytes(): point for points in ranked for point in points[: max(STARTS, self.batch)]}
+        ends = self._local_search.climb(np.array(list(starts.values())), score)
+        offers = np.vstack([drawn, self._ties.permutation(ends)])
+        values = score(offers)
+        for row in np.argsort(-values, kind="stable"):
+            yield offers[row], "model", float(values[row])
+
+    def _best_first(self, points: Array, values: Array) -> Array:
+        return np.asarray(points[np.lexsort((self._ties.rand(len(values)), -values))])
 
 
-class ConditionalLocalSearch(LocalSearch):
-    """Skips a walk that cannot move.
-
-    SMAC 2.4 scores a neighbour only if its vector differs in exactly one place. An inactive
-    parameter is NaN, which differs from itself, so from a point with two of them every neighbour
-    is built and then thrown away.
-    """
-
-    def _search(self, start_points: list[Configuration]) -> list[tuple[float, Configuration]]:
-        if any(np.isnan(point.get_array()).sum() < 2 for point in start_points):
-            return super()._search(start_points)
-        # The walk would have drawn one seed per step. Later ties are broken by the same stream.
-        self._rng.randint(0, 100_000, size=len(start_points) * self._n_steps_plateau_walk)
-        assert self._acquisition_function
-        return list(zip(self._acquisition_function(start_points)[:, 0], start_points, strict=True))
-
-
-class ArraySobolDesign(SobolInitialDesign):
-    """The same points, without building a Configuration for each parameter that is switched off."""
-
-    def _select_configurations(self) -> list[Configuration]:
-        points = Sobol(len(self._configspace), seed=self._rng.randint(10_000_000)).random(self._n_configs)
-        configurations = legal_from_cube(self._configspace, points)
-        for configuration in configurations:
-            configuration.origin = "Initial Design: Sobol"
-        return configurations
-
-
-class _Seen:
-    """The two list operations that the selector uses, on a set."""
-
-    def __init__(self, configurations: Iterable[Configuration]) -> None:
-        self._keys = {self._key(configuration) for configuration in configurations}
-
-    @staticmethod
-    def _key(configuration: Configuration) -> frozenset[tuple[str, Any]]:
-        return frozenset(dict(configuration).items())
-
-    def append(self, configuration: Configuration) -> None:
-        self._keys.add(self._key(configuration))
-
-    def __contains__(self, configuration: Configuration) -> bool:
-        return self._key(configuration) in self._keys
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-
-class HashedSelector(ConfigSelector):
-    @property  # type: ignore[override]
-    def _processed_configs(self) -> _Seen:
-        return self._seen
-
-    @_processed_configs.setter
-    def _processed_configs(self, configurations: list[Configuration]) -> None:
-        self._seen = _Seen(configurations)
-
-    def _get_x_best(self, X: Array) -> tuple[Array, float]:
-        assert self._model
-        costs = self._model.predict_marginalized(X)[0][:, 0]
-        return X[costs.argmin()], costs.min()
-
-
-class EachOnce(Intensifier):
-    """With a deterministic objective, intensification comes down to one trial per configuration."""
-
-    def __iter__(self) -> Iterator[TrialInfo]:
-        return (TrialInfo(configuration, seed=0) for configuration in self.config_generator)
-
-    def update_incumbents(self, config: Configuration) -> None:
-        """Proposals do not depend on the incumbent, and the warehouse finds it from the trace."""
+def _rounded(values: Array) -> Array:
+    """To seven digits, so that the last bits, which differ between processors, break no tie."""
+    mantissa, exponent = np.frexp(values)
+    return np.asarray(np.ldexp(mantissa.astype(np.float32).astype(float), exponent))

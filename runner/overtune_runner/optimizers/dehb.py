@@ -1,6 +1,6 @@
 """DEHB (Awad, Mallik and Hutter, 2021): Hyperband's rungs, each with a population under differential evolution.
 
-The authors' package needs NumPy 1, so only the brackets come from a library.
+The authors' package needs NumPy 1, so it cannot be installed beside overtune.
 """
 
 from collections.abc import Iterator
@@ -8,14 +8,12 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
-from ConfigSpace import Configuration
-from smac.intensifier import SuccessiveHalving
 
-from overtune_runner.aliases import Array
+from overtune_runner.aliases import Array, Config
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
-from overtune_runner.optimizers.hyperband import least_budget
+from overtune_runner.optimizers.hyperband import Brackets
 from overtune_runner.optimizers.listed import WARM_START
-from overtune_runner.optimizers.vectors import legal_from_cube, to_unit
+from overtune_runner.optimizers.vectors import decode, encode, to_unit, vectors_from_cube
 
 MUTATION, CROSSOVER = 0.5, 0.5
 
@@ -32,10 +30,11 @@ class Dehb(Optimizer):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._random = np.random.RandomState(problem.seed)
-        self._top = SuccessiveHalving._get_max_iterations(problem.spec.rate, 1.0, least_budget(problem))
+        self._brackets = Brackets(problem.spec.rate, problem.spec.min_fidelity)
+        self._top = self._brackets.top
         # A rung's population has the most configurations that any bracket runs there.
         sizes = [
-            max(size for b in range(self._top + 1) for r, size in self._bracket(b) if r == rung)
+            max(size for b in range(self._top + 1) for r, size in self._brackets.rungs(b) if r == rung)
             for rung in range(self._top + 1)
         ]
         self._populations = [[Member(self._random.rand(len(problem.space))) for _ in range(size)] for size in sizes]
@@ -49,17 +48,9 @@ class Dehb(Optimizer):
         if loss <= self._target.loss:
             self._target.point, self._target.loss = self._point, loss
 
-    def _bracket(self, number: int) -> list[tuple[int, int]]:
-        """Its rungs, each with a number of configurations."""
-        rungs = self._top - number
-        _, sizes = SuccessiveHalving._compute_configs_and_budgets_for_stages(
-            self.problem.spec.rate, 1.0, rungs, self._top
-        )
-        return list(enumerate(sizes, number))
-
     def _schedule(self) -> Iterator[Proposal]:
         for number in count():
-            for place, (rung, size) in enumerate(self._bracket(number % (self._top + 1))):
+            for place, (rung, size) in enumerate(self._brackets.rungs(number % (self._top + 1))):
                 own, below = (
                     self._populations[rung],
                     sorted(self._populations[rung - 1], key=lambda member: member.loss),
@@ -75,19 +66,18 @@ class Dehb(Optimizer):
                     self._target = own[self._turns[rung] % len(own)]
                     self._turns[rung] += 1
                     promoted = rising.pop(0) if rising else None
-                    configuration, origin = self._next(promoted, pool if number else None)
-                    yield Proposal.of(configuration, origin, float(self.problem.spec.rate) ** (rung - self._top))
+                    yield Proposal(*self._next(promoted, pool if number else None), self._brackets.fidelity(rung))
 
-    def _next(self, promoted: Member | None, pool: list[Member] | None) -> tuple[Configuration, str]:
+    def _next(self, promoted: Member | None, pool: list[Member] | None) -> tuple[Config, str]:
         space = self.problem.space
         if self._warm_start and not promoted:
-            configuration = Configuration(space, self._warm_start.pop(0))
-            self._point = to_unit(configuration, inactive=self._random.rand(len(space)))
-            return configuration, WARM_START
+            point = to_unit(space, encode(space, [config := self._warm_start.pop(0)]))[0]
+            self._point = np.where(np.isnan(point), self._random.rand(len(space)), point)
+            return config, WARM_START
         while True:
             self._point = promoted.point if promoted else self._child(pool) if pool else self._random.rand(len(space))
-            if legal := legal_from_cube(space, self._point[None]):
-                return legal[0], "model" if promoted or pool else "random"
+            for vector in vectors_from_cube(space, self._point[None]):
+                return decode(space, vector), "model" if promoted or pool else "random"
             promoted, pool = None, pool if self._random.rand() < 0.9 else None
 
     def _child(self, pool: list[Member]) -> Array:

@@ -26,7 +26,7 @@ class Grid(Listed):
                 "Lower `points`, raise `iterations`, or use sobol."
             )
         order = np.random.RandomState(problem.seed).permutation(len(grid))
-        super().__init__(after_warm_start(problem, (Proposal.of(grid[place], "initial") for place in order)))
+        super().__init__(after_warm_start(problem, (Proposal(grid[place], "initial") for place in order)))
 
 
 def _vectors(space: ConfigurationSpace, points: int, vector: Array, position: int) -> Iterator[Array]:

@@ -1,80 +1,92 @@
-"""SMAC's successive halving and Hyperband, over the share of the training rows."""
+"""Successive halving and Hyperband (Li et al., 2018), over the share of the training rows."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import cycle, islice, repeat
 
-from ConfigSpace import Configuration
-from smac import Scenario, intensifier
-from smac.main.config_selector import ConfigSelector
-
-from overtune_runner.optimizers.base import Problem, Proposal, WithoutRepeats
-from overtune_runner.optimizers.bo import FastSmac
-from overtune_runner.optimizers.listed import Listed, after_warm_start
+from overtune_runner.optimizers.base import Optimizer, Problem, Proposal, distinct
+from overtune_runner.optimizers.bo import Bo
+from overtune_runner.optimizers.listed import after_warm_start
 from overtune_runner.optimizers.random_search import random_draws
 
 
-def least_budget(problem: Problem) -> float:
-    # SMAC rounds a logarithm down, which must not lose a rung when the ratio is a whole power of the rate.
-    return problem.spec.min_fidelity * (1 - 1e-9)
+@dataclass(frozen=True)
+class Brackets:
+    """Rungs count from 0 at the lowest fidelity up to `top`. A bracket has the number of its first rung."""
+
+    rate: int
+    min_fidelity: float
+
+    @property
+    def top(self) -> int:
+        # The margin keeps a rung whose fidelity is exactly the lowest allowed.
+        return int(-math.log(self.min_fidelity, self.rate) + 1e-9)
+
+    def fidelity(self, rung: int) -> float:
+        return float(self.rate ** (rung - self.top))
+
+    def rungs(self, bracket: int) -> list[tuple[int, int]]:
+        """Each of the bracket's rungs, with its number of configurations."""
+        steps = self.top - bracket
+        first = math.ceil(self.rate**steps * (self.top + 1) / (steps + 1))
+        return [(bracket + step, first // self.rate**step) for step in range(steps + 1)]
 
 
-class SmacHyperband(FastSmac):
-    """Hyperband whose new configurations come from a forest on the highest fidelity that has trials."""
-
-    schedule: ClassVar[Any] = intensifier.Hyperband
-
-    def settings(self) -> dict[str, Any]:
-        return {"min_budget": least_budget(self.problem), "max_budget": 1.0}
-
-    def components(self, scenario: Scenario) -> dict[str, Any]:
-        return super().components(scenario) | {"intensifier": self.schedule(scenario, eta=self.problem.spec.rate)}
-
-
-class Hyperband(SmacHyperband):
+class Hyperband(Optimizer):
     def __init__(self, problem: Problem) -> None:
-        self._untried: list[Proposal] = []
-        self._brackets_ended = False
         super().__init__(problem)
+        self.brackets = Brackets(problem.spec.rate, problem.spec.min_fidelity)
+        self._new, self._proposals = self.new_configurations(), self._schedule()
 
     def ask(self) -> Proposal | None:
-        if not self._brackets_ended and (proposal := super().ask()):
-            self._untried = [other for other in self._untried if other.config != proposal.config]
-            return proposal
-        # SMAC drops a bracket that a small space cannot fill. Its configurations get the full fidelity.
-        self._brackets_ended = True
-        return self._untried.pop(0) if self._untried else None
+        return next(self._proposals, None)
 
     def tell(self, loss: float) -> None:
-        if not self._brackets_ended:
-            super().tell(loss)
-            self.observe(Proposal.of(self._asked.config, fidelity=self._asked.budget), loss)
+        self._loss = loss
+
+    def new_configurations(self) -> Iterator[Proposal]:
+        return distinct(after_warm_start(self.problem, random_draws(self.problem)))
+
+    def bracket_order(self) -> Iterable[int]:
+        return cycle(range(self.brackets.top + 1))
+
+    def entrants(self, count: int) -> Iterable[Proposal]:
+        """A bracket's configurations. Each is drawn only once the one before it has its answer."""
+        return islice(self._new, count)
 
     def observe(self, proposal: Proposal, loss: float) -> None:
         """Random draws learn nothing."""
 
-    def components(self, scenario: Scenario) -> dict[str, Any]:
-        return super().components(scenario) | {"config_selector": _Given(scenario, self._distinct())}
-
-    def new_configurations(self) -> Iterator[Proposal]:
-        return random_draws(self.problem)
-
-    def _distinct(self) -> Iterator[Configuration]:
-        # SMAC would wait for ever for a trial of a configuration that it has already finished.
-        source = WithoutRepeats(Listed(after_warm_start(self.problem, self.new_configurations())))
-        for proposal in iter(source.ask, None):
-            source.tell(0)
-            self._untried.append(proposal)
-            yield Configuration(self.problem.space, proposal.config, origin=proposal.origin)
+    def _schedule(self) -> Iterator[Proposal]:
+        for bracket in self.bracket_order():
+            ranked: list[Proposal] = []
+            for rung, size in self.brackets.rungs(bracket):
+                answered = []
+                for member in ranked[:size] or self.entrants(size):
+                    yield (proposal := replace(member, fidelity=self.brackets.fidelity(rung)))
+                    self.observe(proposal, self._loss)
+                    answered.append((self._loss, replace(member, acquisition=None)))
+                if not answered:
+                    return
+                ranked = [member for _, member in sorted(answered, key=lambda pair: pair[0])]
 
 
 class Halving(Hyperband):
-    schedule = intensifier.SuccessiveHalving
+    def bracket_order(self) -> Iterable[int]:
+        return repeat(0)
 
 
-class _Given(ConfigSelector):
-    def __init__(self, scenario: Scenario, configurations: Iterator[Configuration]) -> None:
-        super().__init__(scenario)
-        self._configurations = configurations
+class SmacHyperband(Hyperband):
+    """Hyperband whose new configurations come from `bo`'s forest, on the highest fidelity that has trials."""
 
-    def __iter__(self) -> Iterator[Configuration]:
-        return self._configurations
+    def new_configurations(self) -> Iterator[Proposal]:
+        self._bo = Bo(self.problem)
+        return iter(self._bo.ask, None)
+
+    def entrants(self, count: int) -> Iterable[Proposal]:
+        # SMAC draws a whole rung before it runs any of it.
+        return list(super().entrants(count))
+
+    def observe(self, proposal: Proposal, loss: float) -> None:
+        self._bo.observe(proposal, [loss])

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import optuna
-from ConfigSpace import Configuration
 from ConfigSpace.hyperparameters import IntegerHyperparameter
 from optuna.samplers import BaseSampler, NSGAIISampler, TPESampler
 
@@ -22,15 +21,15 @@ MOST_FORBIDDEN_DRAWS = 10
 class OptunaSearch(Optimizer):
     may_repeat = True
 
-    def __init__(self, problem: Problem, n_objectives: int, n_random: int, warm_start: bool = True) -> None:
+    def __init__(self, problem: Problem, n_objectives: int, n_random: int) -> None:
         super().__init__(problem)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._n_random, self._n_warm = n_random, len(problem.warm_start)
         self._study = optuna.create_study(directions=["minimize"] * n_objectives, sampler=self.sampler())
-        self._n_random, self._n_warm = n_random, len(problem.warm_start) * warm_start
         self._waiting: list[tuple[optuna.Trial, list[float]]] = []
         self._worst: list[float] | None = None
-        self.observed, self._legal_draws = 0, random_draws(problem)
-        for config in problem.warm_start[: self._n_warm]:
+        self._observed, self._legal_draws = 0, random_draws(problem)
+        for config in problem.warm_start:
             self._enqueue(config)
 
     @abstractmethod
@@ -42,12 +41,12 @@ class OptunaSearch(Optimizer):
             if forbidden >= MOST_FORBIDDEN_DRAWS:
                 self._enqueue(next(self._legal_draws).config)
             self._trial = self._study.ask()
-            if configuration := self._suggest(self._trial):
-                origin = "model" if self.observed >= self._n_random else "random"
-                return Proposal.of(configuration, WARM_START if self._trial.number < self._n_warm else origin)
+            if config := self._suggest(self._trial):
+                origin = "model" if self._observed >= self._n_random else "random"
+                return Proposal(config, WARM_START if self._trial.number < self._n_warm else origin)
             # Optuna has no forbidden combinations. It learns to avoid them from the worst answer so far.
             forbidden += 1
-            if self.observed:
+            if self._observed:
                 self._study.tell(self._trial, self._worst)
             else:
                 self._study.tell(self._trial, state=optuna.trial.TrialState.FAIL)
@@ -62,20 +61,8 @@ class OptunaSearch(Optimizer):
         if len(self._waiting) >= (self.problem.spec.batch or 1):
             for trial, values in self._waiting:
                 self._study.tell(trial, values)
-            self.observed += len(self._waiting)
+            self._observed += len(self._waiting)
             self._waiting = []
-
-    def draw(self) -> Proposal:
-        """A proposal that will get no answer."""
-        proposal = self.ask()
-        self._study.tell(self._trial, state=optuna.trial.TrialState.FAIL)
-        return proposal
-
-    def observe(self, config: Config, loss: float) -> None:
-        """An answer to what it did not propose."""
-        self._enqueue(config)
-        self.ask()
-        self.tell(loss)
 
     def _enqueue(self, config: Config) -> None:
         space = self.problem.space
@@ -83,7 +70,7 @@ class OptunaSearch(Optimizer):
             {name: v if is_numeric(space[name]) else choices_of(space[name]).index(v) for name, v in config.items()}
         )
 
-    def _suggest(self, trial: optuna.Trial) -> Configuration | None:
+    def _suggest(self, trial: optuna.Trial) -> Config | None:
         space, vector = self.problem.space, np.full(len(self.problem.space), np.nan)
         for position, parameter in enumerate(space.values()):
             if is_active(space, parameter.name, vector):
@@ -101,11 +88,11 @@ def _value(trial: optuna.Trial, parameter: Any) -> Any:
 
 
 class Tpe(OptunaSearch):
-    def __init__(self, problem: Problem, warm_start: bool = True) -> None:
-        super().__init__(problem, 1, STARTUP_TRIALS, warm_start)
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem, 1, problem.spec.initial_trials or STARTUP_TRIALS)
 
     def sampler(self) -> BaseSampler:
-        return TPESampler(n_startup_trials=STARTUP_TRIALS, seed=self.problem.seed, constant_liar=True)
+        return TPESampler(n_startup_trials=self._n_random, seed=self.problem.seed, constant_liar=True)
 
 
 class Nsga2(OptunaSearch):

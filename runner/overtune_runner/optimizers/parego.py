@@ -1,19 +1,24 @@
-"""SMAC's ParEGO: each new surrogate is fitted to another random weighting of the objectives."""
+"""ParEGO (Knowles, 2006): each proposal comes from a surrogate of another random weighting of the objectives."""
 
-from typing import Any
+import numpy as np
 
-from smac import Scenario
-from smac.multi_objective import ParEGO
+from overtune_runner.aliases import Array
+from overtune_runner.optimizers.base import Problem
+from overtune_runner.optimizers.bo import Bo
 
-from overtune_runner.optimizers.bo import FastSmac
+# The weighted sum's share in the augmented Tchebycheff function.
+AUGMENTATION = 0.05
 
 
-class ParEgo(FastSmac):
-    def settings(self) -> dict[str, Any]:
-        return {"objectives": ["loss", *self.problem.spec.objectives]}
+class ParEgo(Bo):
+    batch = 1
 
-    def components(self, scenario: Scenario) -> dict[str, Any]:
-        return super().components(scenario) | {"multi_objective_algorithm": ParEGO(scenario)}
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self._weights = self.stream("weights")
 
-    def tell_all(self, losses: list[float]) -> None:
-        self._tell(losses[0], losses[1:])
+    def costs(self, losses: Array) -> Array:
+        ranges = np.ptp(losses, axis=0)
+        scaled = (losses - losses.min(axis=0)) / np.where(ranges, ranges, 1)
+        weighted = scaled * self._weights.dirichlet(np.ones(len(ranges)))
+        return np.asarray(weighted.max(axis=1) + AUGMENTATION * weighted.sum(axis=1))

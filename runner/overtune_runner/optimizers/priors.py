@@ -1,24 +1,24 @@
 """Bayesian optimization that starts from a user's belief, and trusts it less with each trial."""
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from typing import Any
+from itertools import chain, islice
 
 import numpy as np
-from ConfigSpace import Configuration, ConfigurationSpace
-from scipy import stats
-from smac import Scenario
-from smac.acquisition.function import EI
-from smac.initial_design import RandomInitialDesign
+from ConfigSpace import ConfigurationSpace
+from scipy.special import log_ndtr, logit, ndtr, ndtri
 
 from overtune_runner.aliases import Array, Config
 from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.optimizers.bo import FastSmac
-from overtune_runner.optimizers.vectors import choices_of, from_unit, is_numeric, sample_vectors
+from overtune_runner.optimizers.bo import Bo, Score
+from overtune_runner.optimizers.vectors import BATCH, choices_of, from_unit, is_numeric, legal_rows, random_vectors
 
 # The share of a number's prior that is uniform, so that a wrong belief rules nothing out.
 DOUBT = 0.1
 INITIAL_TRIALS = 8
 GOOD_SHARE = 0.05
+# BOPrO keeps its prior this far from 0 and 1.
+PRIOR_FLOOR = 1e-8
 
 
 class Prior:
@@ -35,88 +35,92 @@ class Prior:
 
     def log_ratio(self, X: Array) -> Array:
         """Of its density to the uniform one. An inactive parameter has no say."""
-        total = np.zeros(len(X))
+        ratios = (self._log_ratio(name, X[:, self._space.index_of[name]]) for name in self._centres)
+        return np.asarray(sum(map(np.nan_to_num, ratios)))
+
+    @cached_property
+    def highest_log_ratio(self) -> float:
+        return sum(max(0.0, float(self._log_ratio(name, np.array(centre)))) for name, centre in self._centres.items())
+
+    def draws(self, random: np.random.RandomState) -> Iterator[Array]:
+        return random_vectors(self._space, random, {name: partial(self._draw, name, random) for name in self._centres})
+
+    def modes(self, random: np.random.RandomState) -> Array:
+        """Configurations with every believed value, and the rest at random. There are none if that is forbidden."""
+        columns = np.array([parameter.sample_vector(BATCH, seed=random) for parameter in self._space.values()], float)
         for name, centre in self._centres.items():
-            parameter, x = self._space[name], X[:, self._space.index_of[name]]
-            if is_numeric(parameter):
-                ratio = np.log((1 - DOUBT) * self._normal(centre).pdf(x) + DOUBT)
-            else:
-                others = self._width / max(parameter.size - 1, 1)
-                ratio = np.log(np.where(x == centre, 1 - self._width, others) * parameter.size)
-            total += np.where(np.isnan(x), 0, ratio)
-        return total
+            columns[self._space.index_of[name]] = centre
+        modes = legal_rows(self._space, columns)
+        return np.asarray(modes[np.argsort(-self.log_ratio(modes), kind="stable")])
 
-    def sample(self, count: int) -> Array:
-        return sample_vectors(self._space, count, {name: partial(self._draw, name) for name in self._centres})
-
-    def _normal(self, centre: float) -> Any:
-        return stats.truncnorm(-centre / self._width, (1 - centre) / self._width, centre, self._width)
-
-    def _draw(self, name: str, size: int) -> Array:
-        parameter, centre, random = self._space[name], self._centres[name], self._space.random
+    def _log_ratio(self, name: str, x: Array) -> Array:
+        parameter, centre = self._space[name], self._centres[name]
         if is_numeric(parameter):
-            return from_unit(parameter, self._normal(centre).ppf(random.rand(size)))
+            low, high = self._tails(centre)
+            density = np.exp(-(((x - centre) / self._width) ** 2) / 2) / (np.sqrt(2 * np.pi) * self._width)
+            return np.asarray(np.log((1 - DOUBT) * density / (high - low) + DOUBT))
+        probability = np.where(x == centre, 1 - self._width, self._width / max(parameter.size - 1, 1))
+        return np.where(np.isnan(x), np.nan, np.log(probability * parameter.size))
+
+    def _tails(self, centre: float) -> tuple[float, float]:
+        """The normal distribution's probabilities of lying below the two ends of the range."""
+        return ndtr(-centre / self._width), ndtr((1 - centre) / self._width)
+
+    def _draw(self, name: str, random: np.random.RandomState, size: int) -> Array:
+        parameter, centre = self._space[name], self._centres[name]
+        if is_numeric(parameter):
+            drawn = centre + self._width * ndtri(random.uniform(*self._tails(centre), size))
+            return from_unit(parameter, drawn.clip(0, 1))
         others = [v for choice in choices_of(parameter) if (v := parameter.to_vector(choice)) != centre] or [centre]
         return np.where(random.rand(size) < self._width, random.choice(others, size), centre)
 
 
-class PiBo(FastSmac):
-    """Hvarfner et al., 2022: expected improvement times prior^(beta / t).
+class PriorGuided(Bo):
+    """Its design, and half of its random candidates, come from the prior. Acquisition values are logarithms."""
 
-    SMAC's own version takes no account of inactive parameters.
-    """
+    batch = 1
+    random_candidates = 1000
+    _design_answers = 0
 
     @cached_property
     def prior(self) -> Prior:
         return Prior(self.problem.space, self.problem.spec.prior or {}, self.problem.spec.prior_width)
 
-    def candidates(self, count: int) -> Array:
-        return np.hstack([self.prior.sample(count // 2), super().candidates(count - count // 2)])
+    def design(self) -> Iterable[Array]:
+        return islice(self.prior.draws(self.stream("design")), self.problem.design_size(INITIAL_TRIALS))
 
-    def components(self, scenario: Scenario) -> dict[str, Any]:
-        space, beta = scenario.configspace, self.problem.spec.beta
-        space.seed(scenario.seed)
-        drawn = self.prior.sample(max(1, min(INITIAL_TRIALS, scenario.n_trials // 4))).T
-        first = [Configuration(space, vector=vector.copy(), origin="Initial Design: prior") for vector in drawn]
-        design = RandomInitialDesign(scenario, n_configs=0, additional_configs=first)
-        return super().components(scenario) | {"initial_design": design, "acquisition_function": self.acquisition(beta)}
+    def candidates(self) -> Iterator[Array]:
+        return chain.from_iterable(zip(self.prior.draws(self.stream("prior")), super().candidates(), strict=False))
 
-    def acquisition(self, beta: float | None) -> EI:
-        return _PriorWeighted(self.prior, beta or self.problem.iterations / 10)
+    def step(self, n_answers: int) -> int:
+        """The papers' t, which is 1 for the first surrogate and grows with each trial."""
+        self._design_answers = self._design_answers or n_answers
+        return 1 + n_answers - self._design_answers
 
 
-class BoPro(PiBo):
-    """Souza et al., 2021: the prior times P(good)^(t / beta)."""
+class PiBo(PriorGuided):
+    """Hvarfner et al., 2022: it starts at the prior's mode, and multiplies expected improvement by prior^(beta / t)."""
 
-    def acquisition(self, beta: float | None) -> EI:
-        return _PseudoPosterior(self.prior, beta or 10)
+    def design(self) -> Iterable[Array]:
+        mode = self.prior.modes(self.stream("mode"))[:1]
+        return islice(chain(mode, super().design()), self.problem.design_size(INITIAL_TRIALS))
 
-
-class _PriorWeighted(EI):
-    """Values are logarithms, since the powers overflow."""
-
-    def __init__(self, prior: Prior, beta: float) -> None:
-        super().__init__(log=True)
-        self._prior, self._beta, self._initial = prior, beta, 0
-
-    def _update(self, **state: Any) -> None:
-        super()._update(**state)
-        self._initial = self._initial or state["num_data"]
-        self._t = 1 + state["num_data"] - self._initial
-
-    def _compute(self, X: Array) -> Array:
-        improvement = np.log(np.nan_to_num(super()._compute(X)).clip(1e-300))
-        return np.asarray(improvement + self._beta / self._t * self._prior.log_ratio(X)[:, None])
+    def acquisition(self, X: Array, targets: Array) -> Score:
+        improvement = super().acquisition(X, targets)
+        power = (self.problem.spec.beta or self.problem.iterations / 10) / self.step(len(X))
+        return lambda points: np.log(improvement(points).clip(1e-300)) + power * self.prior.log_ratio(points)
 
 
-class _PseudoPosterior(_PriorWeighted):
-    def _update(self, **state: Any) -> None:
-        super()._update(**state)
-        assert self._model
-        self._good = np.quantile(self._model.predict_marginalized(state["X"])[0], GOOD_SHARE)
+class BoPro(PriorGuided):
+    """Souza et al., 2021: the ratio of prior x P(good)^(t / beta) to (1 - prior) x P(bad)^(t / beta)."""
 
-    def _compute(self, X: Array) -> Array:
-        assert self._model
-        mean, variance = self._model.predict_marginalized(X)
-        good = stats.norm.logcdf((self._good - mean) / np.sqrt(variance))
-        return np.asarray(self._prior.log_ratio(X)[:, None] + self._t / self._beta * good)
+    def acquisition(self, X: Array, targets: Array) -> Score:
+        threshold, power = np.quantile(targets, GOOD_SHARE), self.step(len(X)) / (self.problem.spec.beta or 10)
+
+        def log_odds(points: Array) -> Array:
+            belief = np.exp(self.prior.log_ratio(points) - self.prior.highest_log_ratio)
+            mean, variance = self.surrogate.predict(points)
+            z = (threshold - mean) / np.sqrt(variance)
+            return np.asarray(logit(belief.clip(PRIOR_FLOOR, 1 - PRIOR_FLOOR)) + power * (log_ndtr(z) - log_ndtr(-z)))
+
+        return log_odds

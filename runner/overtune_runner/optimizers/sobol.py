@@ -7,7 +7,7 @@ from scipy.stats.qmc import Sobol
 from overtune_runner.naming import derive_seed
 from overtune_runner.optimizers.base import Problem, Proposal
 from overtune_runner.optimizers.listed import Listed, after_warm_start
-from overtune_runner.optimizers.vectors import legal_from_cube
+from overtune_runner.optimizers.vectors import decode, vectors_from_cube
 
 
 class SobolSearch(Listed):
@@ -20,4 +20,5 @@ class SobolSearch(Listed):
 def _points(problem: Problem) -> Iterator[Proposal]:
     sequence = Sobol(len(problem.space), seed=derive_seed(problem.seed, "sobol"))
     while True:
-        yield from (Proposal.of(found, "initial") for found in legal_from_cube(problem.space, sequence.random(64)))
+        for vector in vectors_from_cube(problem.space, sequence.random(64)):
+            yield Proposal(decode(problem.space, vector), "initial")

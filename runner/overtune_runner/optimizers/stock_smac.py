@@ -1,59 +1,40 @@
-"""SMAC's hyperparameter-optimization facade. Untouched, it is the control for `bo`."""
+"""Today's hyperparameter-optimization facade of SMAC, untouched unless the study gives options."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
+import numpy as np
 from ConfigSpace import Configuration
-from smac import HyperparameterOptimizationFacade, Scenario
+from smac import HyperparameterOptimizationFacade as Facade
+from smac import Scenario
 from smac.acquisition.function import EI, LCB
+from smac.initial_design import SobolInitialDesign
 from smac.main.exceptions import ConfigurationSpaceExhaustedException
 from smac.runhistory import TrialValue
 
+from overtune_runner.aliases import Array
+from overtune_runner.optimizers.acquisition import risk_discount
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
 from overtune_runner.optimizers.listed import WARM_START
-from overtune_runner.optimizers.risk import RiskAwareImprovement
 
 # A word in SMAC's origin of a configuration, and ours for it.
-ORIGINS = {WARM_START: WARM_START, "Initial": "initial", "Acquisition": "model", "model": "model"}
+ORIGINS = {WARM_START: WARM_START, "Initial": "initial", "Acquisition": "model"}
 
 
 class StockSmac(Optimizer):
-    facade: ClassVar[Any] = HyperparameterOptimizationFacade
-    saves_each_step = True
-
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         scenario = Scenario(
-            problem.space,
-            name="run",
-            output_directory=problem.scratch,
-            deterministic=True,
-            n_trials=problem.iterations,
-            seed=problem.seed,
-            **self.settings(),
+            problem.space, "run", problem.scratch, deterministic=True, n_trials=problem.iterations, seed=problem.seed
         )
-        self._facade = self.facade(scenario, overwrite=True, logging_level=False, **self.components(scenario))
-        selector = self._facade._config_selector
-        if problem.spec.batch:
+        self._design, self._acquisition = _Design(scenario, problem), _acquisition(problem)
+        parts: dict[str, Any] = {"initial_design": self._design, "acquisition_function": self._acquisition}
+        if batch := problem.spec.batch:
             # A batch is what one surrogate proposes, and each local search gives one candidate.
-            selector._retrain_after, maximizer = problem.spec.batch, self._facade._acquisition_maximizer
-            maximizer._local_search_iterations = max(problem.spec.batch, maximizer._local_search_iterations)
-        selector._initial_design_configs[:0] = [
-            Configuration(problem.space, config, origin=WARM_START) for config in problem.warm_start
-        ]
-
-    def settings(self) -> dict[str, Any]:
-        """The scenario's further settings."""
-        return {}
-
-    def components(self, scenario: Scenario) -> dict[str, Any]:
-        """The facade's parts to replace."""
-        models_log_cost = self.facade is HyperparameterOptimizationFacade
-        if self.problem.risks:
-            return {
-                "acquisition_function": RiskAwareImprovement(scenario.configspace, self.problem.risks, models_log_cost)
-            }
-        return {"acquisition_function": LCB() if self.problem.spec.acquisition == "lcb" else EI(log=models_log_cost)}
+            parts["config_selector"] = Facade.get_config_selector(scenario, retrain_after=batch)
+            maximizer = Facade.get_acquisition_maximizer(scenario, local_search_iterations=max(batch, 10))
+            parts["acquisition_maximizer"] = maximizer
+        self._facade = Facade(scenario, overwrite=True, logging_level=False, **parts)
 
     def ask(self) -> Proposal | None:
         try:
@@ -62,16 +43,40 @@ class StockSmac(Optimizer):
             return None
         config = self._asked.config
         origin = next((ours for word, ours in ORIGINS.items() if word in (config.origin or "")), "random")
-        proposal = Proposal.of(config, origin, self._asked.budget or 1.0)
-        if origin == "model" and self.problem.reports_acquisition:
-            return replace(proposal, acquisition=self._facade._acquisition_function([config]).item())
-        return proposal
+        self._is_in_design = origin == "initial"
+        proposal = Proposal.of(config, origin)
+        return replace(proposal, acquisition=self._acquisition([config]).item()) if origin == "model" else proposal
 
     def tell(self, loss: float) -> None:
-        self._tell(loss, [])
-
-    def _tell(self, loss: float, objectives: list[float]) -> None:
         # SMAC rescales costs itself, but its guard against log(0) is an absolute 1e-10,
         # which vanishes beside a loss in the millions.
-        cost = loss / self.problem.loss_scale
-        self._facade.tell(self._asked, TrialValue([cost, *objectives] if objectives else cost), self.saves_each_step)
+        self._facade.tell(self._asked, TrialValue(loss / self.problem.loss_scale))
+        if self._is_in_design and self.problem.design_is_overdue():
+            self._design.configurations.clear()
+
+
+class _Design(SobolInitialDesign):
+    """SMAC's design after the warm start. SMAC walks through this very list, so emptying it ends the design."""
+
+    def __init__(self, scenario: Scenario, problem: Problem) -> None:
+        super().__init__(scenario, n_configs=problem.design_size(10 * len(problem.space)), max_ratio=1)
+        first = [Configuration(problem.space, config, origin=WARM_START) for config in problem.warm_start]
+        self.configurations = first + super().select_configurations()
+
+    def select_configurations(self) -> list[Configuration]:
+        return self.configurations
+
+
+class _RiskAwareImprovement(EI):
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(log=True)
+        self._discount = risk_discount(problem.space, problem.risks or {})
+
+    def _compute(self, X: Array) -> Array:
+        return np.asarray(super()._compute(X) * np.reshape(self._discount(X), (-1, 1)))
+
+
+def _acquisition(problem: Problem) -> Any:
+    if problem.risks:
+        return _RiskAwareImprovement(problem)
+    return LCB() if problem.spec.acquisition == "lcb" else EI(log=True)

@@ -1,15 +1,21 @@
-"""Configurations as the columns of an array, with NaN for an inactive parameter."""
+"""Configurations as ConfigSpace's vectors, with NaN for an inactive parameter.
+
+They are the rows of an array, except where conditions and forbidden clauses are applied, which takes columns.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import compress, islice
 from typing import Any
 
 import numpy as np
 from ConfigSpace import Configuration, ConfigurationSpace
-from ConfigSpace.exceptions import ForbiddenValueError
 from ConfigSpace.hyperparameters import NumericalHyperparameter
 
 from overtune_runner.aliases import Array, Config
+
+# Drawing this many configurations costs little more than drawing one.
+BATCH = 512
 
 
 def switch_off_inactive(space: ConfigurationSpace, vectors: Array) -> None:
@@ -25,23 +31,26 @@ def are_legal(space: ConfigurationSpace, vectors: Array) -> Array:
     return legal
 
 
-def sample_vectors(
-    space: ConfigurationSpace, count: int, samplers: Mapping[str, Callable[[int], Array]] | None = None
-) -> Array:
-    """What space.sample_configuration(count) would give, from the same random draws, but for those in `samplers`."""
+def legal_rows(space: ConfigurationSpace, vectors: Array) -> Array:
+    """Takes columns in which every parameter has a value, and gives those that are not forbidden, as rows."""
+    switch_off_inactive(space, vectors)
+    return np.ascontiguousarray(vectors.T[are_legal(space, vectors)])
+
+
+def random_vectors(
+    space: ConfigurationSpace,
+    random: np.random.RandomState,
+    samplers: Mapping[str, Callable[[int], Array]] | None = None,
+) -> Iterator[Array]:
+    """Endless draws from the space. `samplers` replace some parameters' own distributions."""
     own = samplers or {}
-    constrained = (len(space.forbidden_clauses) + len(space.conditional_hyperparameters)) / len(space)
-    batches, missing = [], count
-    while missing > 0:
-        size = max(5, int(constrained**2 * missing))
-        vectors = np.array(
-            [own[name](size) if name in own else p.sample_vector(size, seed=space.random) for name, p in space.items()]
-        )
-        switch_off_inactive(space, vectors)
-        legal = are_legal(space, vectors)
-        batches.append(vectors.compress(legal, axis=1))
-        missing -= int(legal.sum())
-    return np.hstack(batches)[:, :count]
+    while True:
+        drawn = [own[name](BATCH) if name in own else p.sample_vector(BATCH, seed=random) for name, p in space.items()]
+        yield from legal_rows(space, np.array(drawn, float))
+
+
+def sample_vectors(space: ConfigurationSpace, count: int, seed: int) -> Array:
+    return np.array(list(islice(random_vectors(space, np.random.RandomState(seed)), count)))
 
 
 def is_numeric(parameter: Any) -> bool:
@@ -89,29 +98,22 @@ def encode(space: ConfigurationSpace, configs: list[Config]) -> Array:
     return vectors
 
 
-def to_unit(configuration: Configuration, inactive: Array) -> Array:
-    """A point of the unit cube that stands for the configuration."""
-    point, values = inactive.copy(), dict(configuration)
-    for position, (name, parameter) in enumerate(configuration.config_space.items()):
-        if name in values:
-            numeric = is_numeric(parameter)
-            point[position] = (
-                parameter.to_vector(values[name])
-                if numeric
-                else (choices_of(parameter).index(values[name]) + 0.5) / parameter.size
-            )
-    return point
+def decode(space: ConfigurationSpace, vector: Array) -> Config:
+    configuration = Configuration(space, vector=vector)
+    return {name: configuration[name] for name in compress(space, ~np.isnan(vector))}
 
 
-def legal_from_cube(space: ConfigurationSpace, points: Array) -> list[Configuration]:
+def to_unit(space: ConfigurationSpace, vectors: Array) -> Array:
+    """Rows as points of the unit cube, in which each choice has an equal stretch. An inactive parameter stays NaN."""
+    sizes = np.array([0 if is_numeric(parameter) else parameter.size for parameter in space.values()])
+    # A constant's vector value is 1, and that of a choice is its position.
+    return np.where(sizes, (np.minimum(vectors, sizes - 1) + 0.5) / sizes.clip(1), vectors)
+
+
+def vectors_from_cube(space: ConfigurationSpace, points: Array) -> Array:
     """The configurations at those points of the unit cube that are not forbidden."""
-    vectors = np.array([from_unit(parameter, unit) for parameter, unit in zip(space.values(), points.T, strict=True)])
-    switch_off_inactive(space, vectors)
-    return [legal for vector in vectors.T if (legal := if_legal(space, vector))]
+    return legal_rows(space, np.array([from_unit(p, unit) for p, unit in zip(space.values(), points.T, strict=True)]))
 
 
-def if_legal(space: ConfigurationSpace, vector: Array) -> Configuration | None:
-    try:
-        return Configuration(space, dict(Configuration(space, vector=vector)))
-    except ForbiddenValueError:
-        return None
+def if_legal(space: ConfigurationSpace, vector: Array) -> Config | None:
+    return decode(space, vector) if are_legal(space, vector[:, None])[0] else None

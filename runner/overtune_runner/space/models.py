@@ -9,6 +9,7 @@ from ConfigSpace import ConfigurationSpace
 from overtune_runner.aliases import Config, Task
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.plugins import SearchSpace, load
+from overtune_runner.results_version import RESULTS_VERSION, SINGLE_PRECISION_SINCE
 from overtune_runner.space.component import Component
 from overtune_runner.space.learners import LEARNERS
 from overtune_runner.space.search_space import STEPS, learners_for, space_of
@@ -19,10 +20,16 @@ from overtune_runner.study.attachments import Plugin
 class Models:
     learners: Mapping[str, Component] = field(default_factory=lambda: LEARNERS)
     own: SearchSpace | None = None
+    results_version: int = RESULTS_VERSION
 
     @classmethod
     def of(
-        cls, metric: str, learners: Sequence[str | Plugin], space: Plugin | None, files: Mapping[str, bytes]
+        cls,
+        metric: str,
+        learners: Sequence[str | Plugin],
+        space: Plugin | None,
+        files: Mapping[str, bytes],
+        results_version: int = RESULTS_VERSION,
     ) -> "Models":
         if space:
             return cls(own=load(space, files, SearchSpace))
@@ -31,7 +38,8 @@ class Models:
             raise OvertuneError(unknown("learner", name, LEARNERS))
         chosen = {name: LEARNERS[name] for name in learners_for(metric) if name in named or not learners}
         plugins = (learner for learner in learners if isinstance(learner, Plugin))
-        return cls(chosen | {plugin.attribute: load(plugin, files, Component) for plugin in plugins})
+        added = {plugin.attribute: load(plugin, files, Component) for plugin in plugins}
+        return cls(chosen | added, results_version=results_version)
 
     @property
     def steps(self) -> Mapping[str, Mapping[str, Component]]:
@@ -46,5 +54,14 @@ class Models:
         return space_of(self.steps, task)
 
     def is_built_in(self, config: Config) -> bool:
-        """Only then do the fast path's assumptions about the learner hold."""
         return not self.own and self.learners[config["learner"]] is LEARNERS.get(config["learner"])
+
+    def uses_single_precision(self, config: Config) -> bool:
+        """Networks train much faster in float32, and as well."""
+        return (
+            self.is_built_in(config) and config["learner"] == "MLP" and self.results_version >= SINGLE_PRECISION_SINCE
+        )
+
+    def takes_shortcuts(self, config: Config) -> bool:
+        """Whether the fast path's assumptions about the learner hold."""
+        return self.is_built_in(config) and (config["learner"] != "MLP" or self.uses_single_precision(config))

@@ -3,14 +3,18 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from sklearn.compose import ColumnTransformer
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from overtune_runner.aliases import Config, Estimator, Task
+from overtune_runner.aliases import Array, Config, Estimator, Task
 from overtune_runner.naming import derive_seed
 from overtune_runner.space.component import Context
 from overtune_runner.space.models import Models
+
+
+def to_float32(values: Array) -> Array:
+    return values.astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,15 @@ class Blueprint:
         return {key.removeprefix(prefix): value for key, value in self.config.items() if key.startswith(prefix)}
 
     def build(self, step: str) -> Estimator:
-        return self.models.steps[step][self.config[step]].build(self._context(step), **self.parameters(step))
+        built = self.models.steps[step][self.config[step]].build(self._context(step), **self.parameters(step))
+        if step == "learner" and self.task == "regression" and self.is_single_precision:
+            # A target in float64 would bring the whole backward pass back to that.
+            return TransformedTargetRegressor(built, func=to_float32, inverse_func=to_float32, check_inverse=False)
+        return built
+
+    @property
+    def is_single_precision(self) -> bool:
+        return self.models.uses_single_precision(self.config)
 
     def _context(self, step: str) -> Context:
         # Preprocessing is seeded once per run, so that its results can be shared between trials.
@@ -49,6 +61,8 @@ class Blueprint:
                 ("encode", encode),
                 # Sums round differently by memory layout, which pandas would otherwise decide.
                 ("layout", FunctionTransformer(np.asfortranarray)),
-                *((step, self.build(step)) for step in ("selector", "scaler", "reducer", "learner")),
+                *((step, self.build(step)) for step in ("selector", "scaler", "reducer")),
+                *([("precision", FunctionTransformer(to_float32))] if self.is_single_precision else []),
+                ("learner", self.build("learner")),
             ]
         )

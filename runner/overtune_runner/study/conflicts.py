@@ -25,6 +25,8 @@ def conflicts(experiment: "Experiment") -> Iterator[str]:
     for optimizer in e.optimizers:
         if has_problem and (optimizer.feedback or optimizer.objectives):
             yield f"{optimizer.title} needs a fitted model or its training loss, which a `problem` does not give."
+        if optimizer.initial_trials and optimizer.initial_trials >= e.iterations:
+            yield f"`initial_trials` must be below `iterations` ({e.iterations}), got {optimizer.initial_trials}."
         if optimizer.name == "grid" and not (e.space or all(dataset.problem for dataset in e.datasets)):
             yield "a grid over the built-in space has over 100,000 points. Give your own `space`, or use sobol."
         if e.stop.acquisition and ("acquisition" not in optimizer.entry.options or optimizer.acquisition != "ei"):

@@ -1,16 +1,26 @@
 """What a run will cost, estimated from the study file alone. docs/performance.md has the method."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from overtune_runner.published import published_datasets
 from overtune_runner.resampling import Sizes, split_sizes
+from overtune_runner.study.bundles import Bundle
 from overtune_runner.study.plan import Group
 
 # Stands in for data that the thesis does not list, since planning loads none.
 TYPICAL_DATASET = {"rows": "5000", "columns_with_target": "20", "task": "binary", "classes": "2"}
 TRACE_BYTES_PER_TRIAL = 230
-PROPOSAL_SECONDS = {"bo": 0.005, "bo-tho": 0.005, "smac": 0.17}
+PROPOSAL_SECONDS = {
+    "bo": 0.005,
+    "bo-tho": 0.005,
+    "smac": 0.17,
+    "bo-gp": 0.5,
+    **dict.fromkeys(("parego", "pibo", "bopro"), 0.03),
+}
+# The share of a run's cost that is saved when another run of its bundle has fitted the common trials.
+SHARED_COST = {"random": 0.9, "sobol": 0.9, "grid": 0.9, "bo": 0.3, "bo-tho": 0.3}
 
 
 class TrialSeconds(NamedTuple):
@@ -38,6 +48,7 @@ class Cost:
     stored_bytes: float
 
 
+@lru_cache(maxsize=1024)
 def run_cost(group: Group, model: TrialSeconds = MEASURED) -> Cost:
     facts = published_datasets().get(group.dataset.openml or 0, TYPICAL_DATASET)
     resampling = group.resampling
@@ -51,6 +62,12 @@ def run_cost(group: Group, model: TrialSeconds = MEASURED) -> Cost:
     predicted_rows = sizes.val + (sizes.train if resampling.name == "cv" else 0)
     stored = TRACE_BYTES_PER_TRIAL + resampling.repeats * predicted_rows * _prediction_bytes(group, classes)
     return Cost(seconds, group.planned_trials * stored)
+
+
+def bundle_seconds(bundle: Bundle) -> float:
+    first, *followers = (run.group for run in bundle)
+    unshared = (run_cost(group).cpu_seconds * (1 - SHARED_COST.get(group.optimizer.name, 0)) for group in followers)
+    return run_cost(first).cpu_seconds + sum(unshared)
 
 
 def _fold_sizes(sizes: Sizes, folds: int) -> Sizes:

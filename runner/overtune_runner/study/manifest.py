@@ -1,7 +1,8 @@
 """A study's manifest in the store: its settings, and which runs currently belong to it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from overtune_runner.data.dataset import DatasetInfo
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import default_metric
 from overtune_runner.naming import digest
+from overtune_runner.results_version import RESULTS_VERSION
 from overtune_runner.store import Store
 from overtune_runner.study.plan import plan_runs
 from overtune_runner.study.spec import Study
@@ -39,6 +41,7 @@ class Manifest:
     # None for searches that were imported from another tool.
     study: Study | None
     runs: pa.Table
+    results_version: int = RESULTS_VERSION
 
     @property
     def name(self) -> str:
@@ -64,23 +67,43 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo])
     store_manifest(store, Manifest(study, table))
 
 
+def older_manifest(store: Store, name: str) -> Manifest | None:
+    """That of the study with this name, if its runs are of an earlier results version."""
+    with suppress(parquet.CorruptFileError):
+        if (found := _read(store, _key(name))) and found.study and found.results_version < RESULTS_VERSION:
+            return found
+    return None
+
+
+def set_aside(store: Store, older: Manifest) -> str:
+    """Keeps an earlier version's runs as a study of their own, so that they are never averaged with new ones."""
+    name = f"{older.name} (results version {older.results_version})"
+    runs = older.runs.set_column(SCHEMA.get_field_index("study"), "study", pa.repeat(name, len(older.runs)))
+    store_manifest(store, replace(older, runs=runs))
+    return name
+
+
 def store_manifest(store: Store, manifest: Manifest) -> None:
-    header = {"study": manifest.study and manifest.study.portable()}
+    header = {"study": manifest.study and manifest.study.portable(), "results_version": manifest.results_version}
     store.write(_key(manifest.name), parquet.encode(manifest.runs, header))
 
 
 def read_manifests(store: Store) -> list[Manifest]:
-    manifests = []
-    for key in sorted(store.versions("studies")):
-        if key.endswith(".parquet") and (content := store.read(key)):
-            try:
-                table, header = parquet.decode(content, f"{store}/{key}")
-            except parquet.CorruptFileError as error:
-                raise OvertuneError(f"{error} `overtune stage STUDY` writes it again.") from None
-            manifests.append(Manifest(header["study"] and Study.model_validate(header["study"]), table))
+    keys = [key for key in sorted(store.versions("studies")) if key.endswith(".parquet")]
+    try:
+        manifests = list(filter(None, (_read(store, key) for key in keys)))
+    except parquet.CorruptFileError as error:
+        raise OvertuneError(f"{error} `overtune stage STUDY` writes it again.") from None
     if not manifests:
         raise OvertuneError(f"{store} holds no study. `overtune run STUDY` puts one there.")
     return manifests
+
+
+def _read(store: Store, key: str) -> Manifest | None:
+    if not (content := store.read(key)):
+        return None
+    table, header = parquet.decode(content, f"{store}/{key}")
+    return Manifest(header["study"] and Study.model_validate(header["study"]), table, header.get("results_version", 1))
 
 
 def _key(name: str) -> str:

@@ -11,7 +11,7 @@ from overtune_runner.study.fields import Count, Label, Spec, one_of
 
 DEFAULT_NOISE_RATE = 0.25
 PLUGIN = "plugin"
-PLUGIN_ENTRY = Entry("", "plug-in", ("options",))
+PLUGIN_ENTRY = Entry("", "plug-in", ("options",), has_model=False)
 # What can be minimized beside the loss, apart from a second metric.
 MEASURES = ("predict_time", "features", "interaction", "complexity")
 SECOND_METRICS = [name for name, metric in METRICS.items() if metric.needs == "labels" and name != "cost"]
@@ -32,6 +32,7 @@ class OptimizerSpec(Spec):
     objectives: tuple[Annotated[str, one_of("objective", [*MEASURES, *SECOND_METRICS])], ...] = ()
     acquisition: Annotated[str, one_of("acquisition", ("ei", "lcb"))] = "ei"
     batch: Count | None = None
+    initial_trials: Count | None = None
     points: Annotated[Count, Field(ge=2)] = 3
     population: Annotated[Count, Field(ge=2)] = 10
     min_fidelity: Annotated[float, Field(ge=0.001, lt=1)] = 0.1
@@ -82,6 +83,7 @@ class OptimizerSpec(Spec):
             self.plugin.attribute if self.plugin else self.name,
             self.acquisition == "lcb" and "lcb",
             self.batch and f"q{self.batch}",
+            self.initial_trials and f"init{self.initial_trials}",
             self.thresholdout and f"{self.thresholdout}-tho",
             self.risk and "risk",
             self.warm_start and "warm",

@@ -10,13 +10,12 @@ from overtune_runner.aliases import PredictionKind
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import derive_seed, digest
+from overtune_runner.results_version import RESULTS_VERSION
 from overtune_runner.scoring import Costs
 from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
 from overtune_runner.study.optimizer_spec import OptimizerSpec, StopSpec
 from overtune_runner.study.spec import DatasetSpec, Experiment, Limits, ResamplingSpec, Study
 
-# Raise this whenever a change alters proposals or losses: it gives every run a new id.
-RESULTS_VERSION = 1
 MAX_RUNS = 1_000_000
 
 
@@ -33,13 +32,12 @@ class Group:
     seed: int
     limits: Limits
     predictions: PredictionKind
-    # The experiment's first optimizer that starts with the same proposals, if that is another one.
-    sibling: OptimizerSpec | None = None
     fits: int | None = None
     costs: Costs | None = None
     stop: StopSpec = field(default_factory=StopSpec)
     learners: tuple[str | Plugin, ...] = ()
     space: Plugin | None = None
+    results_version: int = RESULTS_VERSION
 
     def __hash__(self) -> int:
         return hash((self.experiment, self.id))
@@ -72,7 +70,7 @@ class Group:
             "iterations": self.iterations,
             "seed": self.seed,
             "limits": self.limits.model_dump(exclude_defaults=True),
-            "results_version": RESULTS_VERSION,
+            "results_version": self.results_version,
         } | {key: value for key, value in optional.items() if value}
 
     @property
@@ -117,7 +115,7 @@ class Run:
         return f"{self.group}, repetition {self.repetition}"
 
 
-def plan_runs(study: Study) -> list[Run]:
+def plan_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]:
     """Every experiment's runs. A run that two experiments share is listed under both."""
     total = sum(len(e.datasets) * len(e.optimizers) * len(e.resampling) * e.repetitions for e in study.experiments)
     if total > MAX_RUNS:
@@ -135,12 +133,12 @@ def plan_runs(study: Study) -> list[Run]:
                 e.seed,
                 e.limits,
                 "none" if dataset.problem else _kept_predictions(e, resampling),
-                None if dataset.problem else _sibling(optimizer, e.optimizers, resampling),
                 e.fits,
                 e.costs,
                 e.stop,
                 e.learners,
                 e.space,
+                results_version,
             )
             runs += [Run(group, repetition) for repetition in range(1, e.repetitions + 1)]
     return runs
@@ -153,20 +151,9 @@ def _kept_predictions(experiment: Experiment, resampling: ResamplingSpec) -> Pre
     return "scores" if experiment.metric and METRICS[experiment.metric].needs != "labels" else experiment.predictions
 
 
-def _sibling(
-    optimizer: OptimizerSpec, all_optimizers: list[OptimizerSpec], resampling: ResamplingSpec
-) -> OptimizerSpec | None:
-    # These need more of a trial than its trace keeps.
-    if resampling.racing or resampling.selection or optimizer.feedback == "adaptive" or optimizer.objectives:
-        return None
-    search = optimizer.entry.implementation
-    first = next(other for other in all_optimizers if other.entry.implementation == search)
-    return None if first is optimizer else first
-
-
-def distinct_runs(study: Study) -> list[Run]:
+def distinct_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]:
     """The work to do: each run once for each kind of predictions that is asked of it."""
     first: dict[tuple[str, str], Run] = {}
-    for run in plan_runs(study):
+    for run in plan_runs(study, results_version):
         first.setdefault((run.id, run.group.predictions), run)
     return list(first.values())

@@ -2,9 +2,10 @@
 
 import heapq
 import math
-from itertools import groupby
+from itertools import chain, groupby
 
-from overtune_runner.study.cost import run_cost
+from overtune_runner.study.bundles import Bundle, bundle_kind, bundle_runs
+from overtune_runner.study.cost import bundle_seconds
 from overtune_runner.study.plan import Run
 
 # Half an hour on a two-core pod.
@@ -12,60 +13,59 @@ SHARD_CPU_SECONDS = 3600
 # Argo keeps every pod and every retry in one object of at most 1 MB.
 MAX_SHARDS = 1000
 
-CostedGroup = tuple[float, list[Run]]
+# Bundles with their estimated CPU seconds. A shard keeps each bundle whole, so that its runs can share trials.
+Block = list[tuple[float, Bundle]]
 
 
 def default_shard_count(runs: list[Run]) -> int:
-    wanted = sum(
-        min(len(members), math.ceil(cost * len(members) / SHARD_CPU_SECONDS)) for cost, members in _groups(runs)
-    )
+    wanted = sum(min(len(block), math.ceil(_seconds(block) / SHARD_CPU_SECONDS)) for block in _blocks(runs))
     return min(wanted, MAX_SHARDS)
 
 
 def cut_shards(runs: list[Run], count: int) -> list[list[Run]]:
     """Exactly `count` shards, the costliest first. Some are empty if there are too few runs."""
-    groups = _groups(runs)
-    shards = _split_groups(groups, count) if count >= len(groups) else _pack_groups(groups, count)
-    shards.sort(key=lambda shard: -shard[0])
-    return [members for _, members in shards] + [[] for _ in range(count - len(shards))]
+    blocks = _blocks(runs)
+    shards = _split_blocks(blocks, count) if count >= len(blocks) else _pack_blocks(blocks, count)
+    shards.sort(key=lambda shard: -_seconds(shard))
+    return [[run for _, bundle in shard for run in bundle] for shard in shards] + [
+        [] for _ in range(count - len(shards))
+    ]
 
 
-def _groups(runs: list[Run]) -> list[CostedGroup]:
-    """Each group's runs, with the cost of one of them."""
-    return [(run_cost(group).cpu_seconds, list(members)) for group, members in groupby(runs, lambda r: r.group)]
+def _blocks(runs: list[Run]) -> list[Block]:
+    """Each holds the bundles that differ only in repetition."""
+    by_kind = groupby(bundle_runs(runs), lambda bundle: bundle_kind(bundle[0].group))
+    return [[(bundle_seconds(bundle), bundle) for bundle in bundles] for _, bundles in by_kind]
 
 
-def _split_groups(groups: list[CostedGroup], count: int) -> list[CostedGroup]:
-    """Each shard is a block of one group's seeds. The group with the longest blocks is cut further."""
-    blocks = [1] * len(groups)
-    longest = [(-cost * len(members), index) for index, (cost, members) in enumerate(groups) if len(members) > 1]
+def _seconds(block: Block) -> float:
+    return sum(seconds for seconds, _ in block)
+
+
+def _split_blocks(blocks: list[Block], count: int) -> list[Block]:
+    """Each shard is a stretch of one block's repetitions. The block with the longest stretches is cut further."""
+    parts, totals = [1] * len(blocks), list(map(_seconds, blocks))
+    longest = [(-totals[index], index) for index, block in enumerate(blocks) if len(block) > 1]
     heapq.heapify(longest)
-    for _ in range(count - len(groups)):
+    for _ in range(count - len(blocks)):
         if not longest:
             break
         _, index = heapq.heappop(longest)
-        cost, members = groups[index]
-        blocks[index] += 1
-        if blocks[index] < len(members):
-            heapq.heappush(longest, (-cost * len(members) / blocks[index], index))
-    shards = []
-    for (cost, members), parts in zip(groups, blocks, strict=True):
-        for part in range(parts):
-            block = members[part * len(members) // parts : (part + 1) * len(members) // parts]
-            shards.append((cost * len(block), block))
-    return shards
+        parts[index] += 1
+        if parts[index] < len(blocks[index]):
+            heapq.heappush(longest, (-totals[index] / parts[index], index))
+    return [
+        block[part * len(block) // n_parts : (part + 1) * len(block) // n_parts]
+        for block, n_parts in zip(blocks, parts, strict=True)
+        for part in range(n_parts)
+    ]
 
 
-def _pack_groups(groups: list[CostedGroup], count: int) -> list[CostedGroup]:
+def _pack_blocks(blocks: list[Block], count: int) -> list[Block]:
     """Each shard is a stretch of the plan, so that it loads few datasets."""
-    share = sum(cost * len(members) for cost, members in groups) / count
-    shards: list[list[Run]] = [[] for _ in range(count)]
-    costs = [0.0] * count
-    spent = 0.0
-    for cost, members in groups:
-        for run in members:
-            index = int((spent + cost / 2) / share)
-            shards[index].append(run)
-            costs[index] += cost
-            spent += cost
-    return list(zip(costs, shards, strict=True))
+    share, spent = sum(map(_seconds, blocks)) / count, 0.0
+    shards: list[Block] = [[] for _ in range(count)]
+    for seconds, bundle in chain.from_iterable(blocks):
+        shards[int((spent + seconds / 2) / share)].append((seconds, bundle))
+        spent += seconds
+    return shards

@@ -19,6 +19,7 @@ from overtune_runner.feedback import PlainFeedback
 from overtune_runner.loop import search
 from overtune_runner.metrics import METRICS
 from overtune_runner.naming import derive_seed
+from overtune_runner.optimizers.base import Proposal
 from overtune_runner.optimizers.listed import Listed
 from overtune_runner.stopping import FirstOf, TrialBudget
 from overtune_runner.trial import Outcome
@@ -68,8 +69,8 @@ def tune(
     fitter = Fitter(problem.X, problem.y, layout, problem.task, derive_seed(settings.seed, "learner"))
     candidates = Candidates(fitter, folds, scorer, started + settings.most_seconds)
 
-    def evaluate(iteration: int, config: Config, fidelity: float) -> Outcome:
-        outcome = candidates.evaluate(config)
+    def evaluate(iteration: int, proposal: Proposal) -> Outcome:
+        outcome = candidates.evaluate(proposal.config)
         on_trial(iteration)
         return outcome
 

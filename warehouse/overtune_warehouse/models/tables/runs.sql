@@ -5,7 +5,7 @@ SELECT
     m.n_train, m.n_val, m.n_test,
     trials, failed_trials, diverged_trials, stop_reason, limit_fired,
     incumbent, val_loss, test_loss, selected_moe, regret, overtuning, relative_overtuning, spearman,
-    constant_loss, cpu_seconds, run_seed, data_hash, versions, settings
+    constant_loss, cpu_seconds, run_seed, data_hash, results_version, versions, settings
 FROM internal.planned
 JOIN internal.measured m USING (run_id)
 JOIN groups g USING (study, experiment, dataset, optimizer, resampling)

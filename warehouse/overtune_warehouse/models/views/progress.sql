@@ -3,10 +3,9 @@ SELECT
     run_id, iteration, incumbent,
     incumbent_val_loss AS val_loss,
     incumbent_test_loss AS test_loss,
-    t.best_test_loss,
+    best_test_loss,
     incumbent_test_loss - incumbent_val_loss AS selected_moe,
-    incumbent_test_loss - t.best_test_loss AS regret,
-    incumbent_test_loss - t.best_incumbent_test_loss AS overtuning,
-    (incumbent_test_loss - t.best_incumbent_test_loss) / nullif(first_test_loss - t.best_incumbent_test_loss, 0)
-        AS relative_overtuning
-FROM trials t JOIN (SELECT run_id, first_test_loss FROM internal.measured) USING (run_id)
+    incumbent_test_loss - best_test_loss AS regret,
+    incumbent_test_loss - best_incumbent_test_loss AS overtuning,
+    overtuning / nullif(first_incumbent_test_loss - best_incumbent_test_loss, 0) AS relative_overtuning
+FROM trials

@@ -1,0 +1,44 @@
+"""Finds the runs that fit some of the same models, so that each of those is fitted once.
+
+The runs of one repetition share their split and seeds. What an optimizer proposes without feedback is then the same
+for `bo` and `bo-tho`, and for every validation size that is drawn from one `reserve`.
+"""
+
+from collections import defaultdict
+from functools import lru_cache
+
+from overtune_runner.naming import digest
+from overtune_runner.study.plan import Group, Run
+
+# The first run fits the common models and has the most validation rows. The others reuse its trials.
+Bundle = list[Run]
+
+
+def bundle_runs(runs: list[Run]) -> list[Bundle]:
+    """In the order of the plan, with the bundles that differ only in repetition side by side."""
+    by_kind: dict[str, dict[int, Bundle]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        by_kind[bundle_kind(run.group)][run.repetition].append(run)
+    bundles = (bundle for by_repetition in by_kind.values() for bundle in by_repetition.values())
+    return [sorted(bundle, key=lambda run: -(run.group.resampling.val_size or 0)) for bundle in bundles]
+
+
+@lru_cache(maxsize=1024)
+def bundle_kind(group: Group) -> str:
+    """Equal for groups in which the same configuration at the same iteration gives the same model."""
+    optimizer, resampling, dataset = group.optimizer, group.resampling, group.dataset
+    # Under racing and two-phase selection, a trial's outcome depends on the other trials of its run.
+    if dataset.problem or optimizer.plugin or resampling.racing or resampling.selection == "two-phase":
+        return digest(group.id, group.predictions)
+    measures = optimizer.objectives, optimizer.feedback == "adaptive"
+    search = (
+        optimizer.entry.implementation,
+        optimizer.initial_trials,
+        optimizer.warm_start and optimizer.warm_start.sha256,
+    )
+    split = group.settings["resampling"]
+    is_one_shuffled_split = resampling.fits_per_trial == 1 and not (resampling.reshuffle or resampling.selection)
+    if resampling.reserve and is_one_shuffled_split and not (dataset.group or dataset.time or any(measures)):
+        # The training and test rows are then the same, and fewer validation rows are the first of more.
+        split = split | {"val_size": bool(resampling.val_size)}
+    return digest(group.settings | {"optimizer": (search, measures), "resampling": split}, group.predictions)
