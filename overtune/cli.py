@@ -17,6 +17,7 @@ from overtune.options import (
     EXIT_UNAVAILABLE,
     JobsOption,
     RepetitionsOption,
+    ReplaceOption,
     StoreOption,
     StudyArgument,
     StudyNameOption,
@@ -64,13 +65,18 @@ def run(
         str | None, typer.Option(metavar="I/N", help="Run part I of N of a staged study: offline, no build.")
     ] = None,
     repetitions: RepetitionsOption = None,
+    replace: ReplaceOption = False,
+    retry: Annotated[
+        bool, typer.Option("--retry-failed", help="Also repeat the runs that have failed trials.")
+    ] = False,
 ) -> None:
     """Run what is missing, build, and print the findings."""
     from overtune.commands.run import run_shard, run_study
 
-    complete = (
-        run_shard(study, store, repetitions, jobs, shard) if shard else run_study(study, store, repetitions, jobs)
-    )
+    if shard:
+        complete = run_shard(study, store, repetitions, jobs, shard, retry)
+    else:
+        complete = run_study(study, store, repetitions, jobs, replace, retry)
     raise typer.Exit(0 if complete else EXIT_INCOMPLETE)
 
 
@@ -88,11 +94,16 @@ def plan(
 
 
 @app.command()
-def stage(study: StudyArgument, store: StoreOption = DEFAULT_STORE, repetitions: RepetitionsOption = None) -> None:
+def stage(
+    study: StudyArgument,
+    store: StoreOption = DEFAULT_STORE,
+    repetitions: RepetitionsOption = None,
+    replace: ReplaceOption = False,
+) -> None:
     """Check the study, and put its datasets into the store."""
     from overtune.commands.run import stage_only
 
-    stage_only(study, store, repetitions)
+    stage_only(study, store, repetitions, replace)
 
 
 @app.command()

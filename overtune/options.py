@@ -28,3 +28,8 @@ SeparatorOption = Annotated[str | None, typer.Option(help="What separates cells,
 DecimalOption = Annotated[str | None, typer.Option(metavar=".|,", help="The decimal mark, if it is ambiguous.")]
 SheetOption = Annotated[str | None, typer.Option(help="A workbook's sheet, if several could be meant.")]
 EncodingOption = Annotated[str | None, typer.Option(help="Such as cp1250, for a text file in a rarer encoding.")]
+QuotesOption = Annotated[
+    bool | None,
+    typer.Option("--quotes/--no-quotes", help="Whether quotes enclose cells or are text, if it is ambiguous."),
+]
+ReplaceOption = Annotated[bool, typer.Option("--replace", help="Take the place of another study of the same name.")]

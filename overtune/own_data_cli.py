@@ -6,11 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from overtune.options import DecimalOption, EncodingOption, JsonOption, SeparatorOption, SheetOption
+from overtune.options import DecimalOption, EncodingOption, JsonOption, QuotesOption, SeparatorOption, SheetOption
 
 app = typer.Typer()
 DataArgument = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV, xlsx, Parquet or ARFF file.")]
 DateFormatOption = Annotated[str | None, typer.Option(metavar="PATTERN", help="Such as %d/%m/%Y, if it is ambiguous.")]
+LastYearOption = Annotated[
+    int | None, typer.Option(metavar="YEAR", help="The latest year that two digits can stand for, if it is ambiguous.")
+]
 
 
 def columns_option(help: str) -> typer.models.OptionInfo:
@@ -29,16 +32,22 @@ def tune(
     drop: Annotated[list[str] | None, columns_option("Leave it out.")] = None,
     keep: Annotated[list[str] | None, columns_option("Use it, though it looks like an identifier.")] = None,
     categorical: Annotated[list[str] | None, columns_option("Its numbers or dates are categories.")] = None,
+    numeric: Annotated[list[str] | None, columns_option("It is a quantity, despite leading zeros.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Validate on groups unseen in training.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Validate on rows later than training's.")] = None,
     iterations: Annotated[int | None, typer.Option(help="Trials. [default: 20, in at most 10 minutes]")] = None,
     minutes: Annotated[float | None, typer.Option(help="Time on the clock, with reading and refitting.")] = None,
     task: Annotated[str | None, typer.Option(help="classification or regression, if it is ambiguous.")] = None,
+    class_case: Annotated[
+        str | None, typer.Option(metavar="keep|merge", help="What to do with classes such as Yes and yes.")
+    ] = None,
     separator: SeparatorOption = None,
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    quotes: QuotesOption = None,
     date_format: DateFormatOption = None,
+    last_year: LastYearOption = None,
     seed: int = 0,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder named after DATA]")] = None,
     as_json: JsonOption = False,
@@ -50,21 +59,15 @@ def tune(
     from overtune_runner.study.spec import DatasetSpec
     from overtune_runner.tuning.settings import Settings
 
-    reading = {
-        "separator": separator,
-        "decimal": decimal,
-        "sheet": sheet,
-        "encoding": encoding,
-        "date_format": date_format,
-        "categorical": categorical,
-    }
-    spec = checked(DatasetSpec, path=str(data), target=target, task=task, drop=drop, group=group, time=time, **reading)
+    text = {"separator": separator, "sheet": sheet, "encoding": encoding, "quotes": quotes}
+    cells = {"decimal": decimal, "date_format": date_format, "last_year": last_year, "class_case": class_case}
+    columns = {"drop": drop, "keep": keep, "categorical": categorical, "numeric": numeric, "group": group, "time": time}
+    spec = checked(DatasetSpec, path=str(data), target=target, task=task, **text, **cells, **columns)
     with in_option_words(None):
         settings = Settings(
             metric=metric.lower() if metric else "cost" if cost else None,
             costs=parse_costs(cost or []),
             positive=positive,
-            keep=tuple(keep or ()),
             iterations=iterations,
             minutes=minutes,
             seed=seed,
@@ -81,21 +84,18 @@ def predict(
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    quotes: QuotesOption = None,
     date_format: DateFormatOption = None,
+    last_year: LastYearOption = None,
 ) -> None:
     """Apply a tuned model to new rows."""
     from overtune.commands.data_options import checked
     from overtune.commands.predict import predict_file
     from overtune_runner.study.spec import ReadOptions
 
-    predict_file(
-        model,
-        data,
-        out,
-        checked(
-            ReadOptions, separator=separator, decimal=decimal, sheet=sheet, encoding=encoding, date_format=date_format
-        ),
-    )
+    text = {"separator": separator, "sheet": sheet, "encoding": encoding, "quotes": quotes}
+    options = checked(ReadOptions, **text, decimal=decimal, date_format=date_format, last_year=last_year)
+    predict_file(model, data, out, options)
 
 
 @app.command()
@@ -123,6 +123,7 @@ def audit(
     decimal: DecimalOption = None,
     sheet: SheetOption = None,
     encoding: EncodingOption = None,
+    quotes: QuotesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say how much of another tool's best score is luck."""
@@ -131,6 +132,6 @@ def audit(
     from overtune_runner.study.spec import ReadOptions
     from overtune_warehouse.audit.searches import Hints
 
-    reading = checked(ReadOptions, separator=separator, decimal=decimal, sheet=sheet, encoding=encoding)
+    reading = checked(ReadOptions, separator=separator, decimal=decimal, sheet=sheet, encoding=encoding, quotes=quotes)
     hints = Hints(val, test, folds, direction, metric and metric.lower(), val_size, study, reading)
     audit_source(source, hints, store, name, as_json)

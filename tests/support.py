@@ -1,16 +1,20 @@
 """Helpers that the tests share."""
 
+import io
 import os
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 import pytest
 import yaml
 
+from overtune.cli import main
 from overtune_runner.data.table import make_table
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.store import Store
@@ -95,3 +99,20 @@ def stored_results(location):
         header = {k: v for k, v in trace.header.items() if k not in ("cpu_seconds", "reused_iterations")}
         results[key] = header, pl.DataFrame(trace.trials).drop("^.*_seconds$").to_dicts()
     return results | {key: store.read(key) for key in store.versions("predictions")}
+
+
+def in_process(*arguments, code=0, cwd):
+    """As `overtune`, without the seconds that a new process takes to import the libraries. Returns all that it printed."""
+    printed = io.TextIOWrapper(io.BytesIO(), write_through=True)
+    with (
+        chdir(cwd),
+        redirect_stdout(printed),
+        redirect_stderr(printed),
+        patch("sys.argv", ["overtune", *map(str, arguments)]),
+        patch("signal.signal"),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    text = printed.buffer.getvalue().decode()
+    assert ended.value.code == code, text
+    return text

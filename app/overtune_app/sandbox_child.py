@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 
 from overtune_runner.errors import OvertuneError
-from overtune_warehouse.reading import attach, first_rows
+from overtune_warehouse.reading import attach, displayable, first_rows
 
 MAX_ROWS = 10_000
 MAX_RESULT_BYTES = 20_000_000
@@ -19,10 +19,13 @@ def answer(warehouse: Path, query: str) -> pa.Table:
     db = attach(warehouse, memory_limit="700MB", threads=2, temp_directory="", autoload_known_extensions=False)
     db.execute("SET enable_external_access = false; SET lock_configuration = true")
     statements = db.extract_statements(query)
-    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+    # DuckDB turns a PIVOT into several statements, the first of which lists the new columns.
+    if len(statements) != 1 or statements[0].type not in (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI):
+        raise OvertuneError("Give exactly one SELECT statement.")
+    if (result := db.sql(query)) is None:
         raise OvertuneError("Give exactly one SELECT statement.")
     # One row too many shows that there were more.
-    rows = first_rows(db.sql(query), MAX_ROWS + 1)
+    rows = first_rows(displayable(result), MAX_ROWS + 1)
     if rows.nbytes > MAX_RESULT_BYTES:
         raise OvertuneError("The result is over 20 MB. Select fewer columns or rows.")
     return rows

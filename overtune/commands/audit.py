@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 from overtune.commands.data_options import in_option_words
@@ -42,7 +43,9 @@ def audit_source(source: str, hints: Hints, location: str | None, name: str, as_
         from overtune.commands.build import build_and_tell
         from overtune_warehouse.audit.importing import import_searches
 
-        import_searches(store := Store(location), name, audited)
+        folder = "database" if "://" in source else Path(source).resolve().parent.name
+        titles = import_searches(store := Store(location), name, audited, folder)
+        tell(f"Imported into the study {name!r} as: {', '.join(titles)}")
         build_and_tell(store)
 
 

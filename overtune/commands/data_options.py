@@ -3,34 +3,35 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
-
-from pydantic import ValidationError
+from typing import Any
 
 from overtune_runner.errors import OvertuneError
-from overtune_runner.study.reading import reason_of
-from overtune_runner.study.spec import DatasetSpec, ReadOptions
+from overtune_runner.study.reading import Options, checked_options
+from overtune_runner.study.spec import DatasetSpec
 
-Options = TypeVar("Options", bound=ReadOptions)
-OPTION = re.compile(
-    rf"`({'|'.join([*DatasetSpec.model_fields, 'metric', 'positive', 'keep', 'iterations', 'minutes'])})(?:: ([^`]+))?`"
-)
+KEYS = [*DatasetSpec.model_fields, "metric", "positive", "iterations", "minutes"]
+OPTION = re.compile(rf"`({'|'.join(KEYS)})(?:: ([^`]+))?`")
 
 
 def checked(kind: type[Options], **values: Any) -> Options:
     with in_option_words(None):
-        try:
-            return kind(**{key: value for key, value in values.items() if value is not None})
-        except ValidationError as invalid:
-            error = invalid.errors()[0]
-            raise OvertuneError("".join(f"`{key}`: " for key in error["loc"][:1]) + reason_of(error)) from None
+        return checked_options(kind, **values)
+
+
+def as_flags(text: str) -> str:
+    """Rewrites `date_format: X` as --date-format X, and `quotes: false` as --no-quotes."""
+
+    def flag(found: re.Match[str]) -> str:
+        key, value = found[1].replace("_", "-"), found[2] or ""
+        return {"true": f"--{key}", "false": f"--no-{key}"}.get(value, f"--{key} {value}".strip())
+
+    return OPTION.sub(flag, text)
 
 
 @contextmanager
 def in_option_words(path: object) -> Iterator[None]:
-    """Names the file in any error, and rewrites `date_format: X` as --date-format X."""
+    """Names the file in any error, and its options as flags."""
     try:
         yield
     except OvertuneError as error:
-        message = OPTION.sub(lambda key: f"--{key[1].replace('_', '-')} {key[2] or ''}".strip(), str(error))
-        raise type(error)(f"{path}: {message}" if path else message) from None
+        raise type(error)(f"{path}: {as_flags(str(error))}" if path else as_flags(str(error))) from None

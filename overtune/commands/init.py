@@ -38,9 +38,10 @@ def write_starter(file: Path, data: Path | None, target: str | None) -> None:
     dataset = (
         f"{{path: {path}, target: {json.dumps(target, ensure_ascii=False)}}}" if data else "{builtin: breast_cancer}"
     )
+    name = f"{data.stem[:60]}-{target}" if data else file.stem
     try:
         with file.open("x", encoding="utf-8") as study:
-            study.write(STARTER.format(name=json.dumps((data or file).stem[:100], ensure_ascii=False), dataset=dataset))
+            study.write(STARTER.format(name=json.dumps(name[:100], ensure_ascii=False), dataset=dataset))
     except OSError as error:
         raise OvertuneError(f"Cannot write {file}: {error.strerror}. Give another name.") from None
     say(f"Wrote {file}. Run it with: overtune run {shlex.quote(str(file))}")

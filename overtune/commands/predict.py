@@ -1,17 +1,16 @@
 """`overtune predict`."""
 
-import io
 from pathlib import Path
 
 import polars as pl
 
-from overtune.commands.data_options import in_option_words
+from overtune.commands.data_options import as_flags, in_option_words
+from overtune.commands.outputs import Output
 from overtune.commands.terminal import tell
-from overtune_runner.data.cell_types import typed_columns
-from overtune_runner.data.columns import find_column
+from overtune_runner.data.columns import folded
 from overtune_runner.data.files import read_raw
+from overtune_runner.data.text import is_unicode
 from overtune_runner.errors import OvertuneError
-from overtune_runner.store import Store
 from overtune_runner.study.spec import ReadOptions
 from overtune_runner.tuning.saving import SavedModel, load_model
 from overtune_warehouse.spreadsheets import to_csv
@@ -23,33 +22,29 @@ def predict_file(folder: Path, data: Path, out: Path, options: ReadOptions) -> N
         raise OvertuneError(f"--out must end in .csv or .parquet, got {out}.")
     if out.exists() and data.exists() and out.samefile(data):
         raise OvertuneError(f"--out would overwrite {data}. Give another.")
+    output = Output.of_file(out, f"the predictions of the model {folder.resolve().name!r}")
+    output.check([out.name])
     saved = load_model(folder)
     schema = saved.model.schema
+    encoding = schema.spelling.encoding if schema.spelling else None
     with in_option_words(data):
-        raw, separator = read_raw(data, options, schema.names[0])
-        try:
-            features = pl.DataFrame([raw[find_column(raw, "column", name)].alias(name) for name in schema.names])
-        except OvertuneError as error:
-            raise OvertuneError(f"the model needs a column that the file lacks: {error}") from None
-        if separator:
-            features = typed_columns(
-                features, options.model_copy(update={"categorical": tuple(schema.levels)}), separator, []
-            )
+        raw = read_raw(data, options, schema.names[0], code_page=None if is_unicode(encoding or "utf-8") else encoding)
+        features = schema.read(raw, options)
         predictions = _predictions(saved, features)
+    for note in raw.notes:
+        tell(f"{data}: {as_flags(note)}")
     for name, unseen in schema.unseen(features).items():
         tell(
             f"Warning: {name} has a category that the model never saw in {count(unseen, 'row')}. It counts as missing."
         )
-    wanted = {name.casefold() for name in saved.identifiers}
-    identifiers = [
-        column for column in raw if column.name.casefold() in wanted and column.name not in predictions.columns
-    ]
-    result, content = pl.DataFrame([*identifiers, *predictions]), io.BytesIO()
-    if out.suffix.lower() == ".csv":
-        content.write(to_csv(result).encode())
-    else:
-        result.write_parquet(content)
-    Store(out.parent).write(out.name, content.getvalue())
+    wanted = set(map(folded, saved.identifiers))
+    identifiers = [c for c in raw.frame if folded(c.name) in wanted and c.name not in predictions.columns]
+    result = pl.DataFrame([*identifiers, *predictions])
+    with output.written() as scratch:
+        if out.suffix.lower() == ".csv":
+            (scratch / out.name).write_bytes(to_csv(result).encode())
+        else:
+            result.write_parquet(scratch / out.name)
     tell(f"Wrote {count(len(result), 'prediction')} to {out}.")
 
 

@@ -1,11 +1,11 @@
 """`overtune report`, `overtune export` and `overtune experience`."""
 
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from overtune.commands.build import build_and_tell
+from overtune.commands.outputs import Output
 from overtune.commands.studies import pick_study
 from overtune.commands.terminal import say
-from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
 from overtune_warehouse.experience import gather_experience
 from overtune_warehouse.export import export_study
@@ -19,32 +19,41 @@ def write_report(location: str, name: str | None, out: Path) -> None:
 
     store = Store(location)
     study = pick_study(store, name).name
+    output = Output(out, "report", f"the report of the study {study!r}")
+    output.check([])
     build_and_tell(store)
-    try:
-        page = report.write_report(StudyView(Warehouse(store), study), out)
-    except OSError as error:
-        raise OvertuneError(f"Cannot write the report to {out}: {error.strerror}.") from None
-    say(f"Wrote {page}, and its tables in {out / 'tables'}.")
+    with output.written() as folder:
+        page = report.write_report(StudyView(Warehouse(store), study), folder)
+    say(f"Wrote {out / page.name}, and its tables in {out / 'tables'}.")
 
 
 def write_export(location: str, name: str | None, out: Path, as_smac: bool) -> None:
     store = Store(location)
     manifest = pick_study(store, name)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise OvertuneError(f"{out} is not empty. Remove it, or give another --out.")
+    output = Output(out, "export", f"the export{' for SMAC' * as_smac} of the study {manifest.name!r}")
+    # An export is published whole, so it must not mix with other files.
+    output.check([], alone=True)
     if as_smac:
         from overtune_warehouse.smac_export import export_smac
 
-        say(f"Wrote {count(export_smac(store, manifest, out), 'run')} to {out}, each as one of SMAC's output folders.")
+        with output.written() as folder:
+            runs = export_smac(store, manifest, folder)
+        say(f"Wrote {count(runs, 'run')} to {out}, each as one of SMAC's output folders.")
         return
-    runs = export_study(store, manifest, Store(out))
-    size = sum(file.stat().st_size for file in out.rglob("*"))
+    with output.written() as folder:
+        runs = export_study(store, manifest, Store(folder))
+        size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
     say(f"Wrote {count(runs, 'run')} to {out} ({size / 1e6:.1f} MB). `overtune app --store {out}` opens it.")
 
 
 def write_experience(location: str, out: Path) -> None:
     store = Store(location)
+    output = Output.of_file(
+        out, f"the experience of the store {PurePath(store.folder.resolve() if store.folder else location).name!r}"
+    )
+    output.check([out.name])
     build_and_tell(store)
     experience = gather_experience(Warehouse(store))
-    Store(out.parent).write(out.name, experience.model_dump_json(indent=1).encode() + b"\n")
+    with output.written() as folder:
+        (folder / out.name).write_bytes(experience.model_dump_json(indent=1).encode() + b"\n")
     say(f"Wrote what the searches on {count(len(experience.lessons), 'dataset')} taught to {out}.")

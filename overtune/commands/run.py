@@ -4,7 +4,7 @@ import re
 
 from overtune.commands.progress import RunProgress
 from overtune.commands.status import describe_gaps
-from overtune.commands.studies import open_study
+from overtune.commands.studies import limited, open_study, source_of
 from overtune.commands.terminal import say, tell
 from overtune_runner.data.dataset import DatasetInfo
 from overtune_runner.errors import OvertuneError
@@ -14,33 +14,37 @@ from overtune_runner.store import Store
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.preparation import check_same_data, stage_study
 from overtune_runner.study.shards import cut_shards
+from overtune_runner.study.spec import Study
+from overtune_runner.study.succession import Staging
 
 
-def stage_only(argument: str, location: str, repetitions: int | None) -> None:
-    store = Store(location)
-    study = open_study(argument, store, repetitions, staging=True)
-    stage_study(store, study, _describe, tell)
+def stage_only(argument: str, location: str, repetitions: int | None, replace: bool) -> None:
+    study, _ = _stage(store := Store(location), argument, repetitions, replace)
     say(f"Staged {study.name} in {store}.")
 
 
-def run_study(argument: str, location: str, repetitions: int | None, jobs: int | None) -> bool:
+def run_study(
+    argument: str, location: str, repetitions: int | None, jobs: int | None, replace: bool, retry: bool
+) -> bool:
     """Returns whether every run gave a result."""
     from overtune.commands.build import build_and_tell
     from overtune.commands.findings import print_findings
 
-    store = Store(location)
-    study = open_study(argument, store, repetitions, staging=True)
-    runs = distinct_runs(study)
-    datasets = stage_study(store, study, _describe, tell)
-    statuses = run_statuses(store, runs)
+    study, datasets = _stage(store := Store(location), argument, repetitions, replace)
+    statuses = run_statuses(store, distinct_runs(limited(study, repetitions)))
     check_same_data(statuses, datasets)
-    statuses = _run_missing(store, statuses, jobs)
+    statuses = _run_missing(store, statuses, jobs, retry)
     build_and_tell(store)
     print_findings(store, study.name)
     return describe_gaps(statuses)
 
 
-def run_shard(argument: str, location: str, repetitions: int | None, jobs: int | None, shard: str) -> bool:
+def _stage(store: Store, argument: str, repetitions: int | None, replace: bool) -> tuple[Study, dict[str, DatasetInfo]]:
+    study = open_study(argument, store, None, staging=True)
+    return study, stage_study(store, study, Staging(source_of(argument), repetitions, replace), _describe, tell)
+
+
+def run_shard(argument: str, location: str, repetitions: int | None, jobs: int | None, shard: str, retry: bool) -> bool:
     parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard.strip())
     index, count = map(int, parts.groups()) if parts else (0, 0)
     if not count or index > count:
@@ -48,13 +52,18 @@ def run_shard(argument: str, location: str, repetitions: int | None, jobs: int |
     store = Store(location)
     # Shard 0 is shard N, so that schedulers which count from 0 cover the study too.
     runs = cut_shards(distinct_runs(open_study(argument, store, repetitions)), count)[index - 1]
-    return describe_gaps(_run_missing(store, run_statuses(store, runs), jobs))
+    return describe_gaps(_run_missing(store, run_statuses(store, runs), jobs, retry))
 
 
-def _run_missing(store: Store, statuses: list[RunStatus], jobs: int | None) -> list[RunStatus]:
+def _run_missing(store: Store, statuses: list[RunStatus], jobs: int | None, retry: bool) -> list[RunStatus]:
     for status in statuses:
         if status.state == "damaged":
             tell(f"{status.reason} Running it again.")
+    if retry and (failed := {status.run.id for status in statuses if status.failed_trials}):
+        from overtune_warehouse.explained import forget_analyses
+
+        forget_analyses(store, failed)
+        statuses = [RunStatus(status.run, "missing") if status.run.id in failed else status for status in statuses]
     missing = [status.run for status in statuses if status.needs_running]
     jobs = min(jobs or usable_cores(), len(missing))
     workers = f"Running {len(missing):,} on {jobs} worker{'s' * (jobs > 1)}." if missing else "Nothing to run."

@@ -9,7 +9,7 @@ import polars as pl
 from overtune.commands.terminal import print_table, tell
 from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
-from overtune_warehouse.reading import attach, first_rows, warehouse_file
+from overtune_warehouse.reading import WAREHOUSE_KEY, attach, displayable, first_rows, warehouse_file
 from overtune_warehouse.spreadsheets import to_csv
 
 SHOWN_ROWS = 1000
@@ -17,10 +17,17 @@ ROWS_PER_BATCH = 50_000
 
 
 def print_query(query: str, location: str, output: str) -> None:
-    with attach(warehouse_file(Store(location))) as db:
+    store = Store(location)
+    # An export comes without a warehouse.
+    if store.versions("studies") and not store.version(WAREHOUSE_KEY):
+        from overtune.commands.build import build_and_tell
+
+        build_and_tell(store)
+    with attach(warehouse_file(store)) as db:
         try:
             if (result := db.sql(query)) is None:
                 raise OvertuneError("The query is empty. `overtune sql 'SHOW TABLES'` lists the tables.")
+            result = displayable(result)
             if output == "table":
                 _print_table(pl.DataFrame(first_rows(result, SHOWN_ROWS + 1)))
                 return

@@ -22,10 +22,15 @@ def open_study(argument: str, store: Store, repetitions: int | None, staging: bo
         study = Study.model_validate_json(content)
     else:
         study = expand_suites(read_study(Path(argument)), store, remember=staging)
-    if not repetitions:
-        return study
-    capped = [e.model_copy(update={"repetitions": min(e.repetitions, repetitions)}) for e in study.experiments]
-    return study.model_copy(update={"experiments": capped})
+    return limited(study, repetitions)
+
+
+def limited(study: Study, repetitions: int | None) -> Study:
+    return study.with_repetitions(lambda experiment: repetitions or experiment.repetitions)
+
+
+def source_of(argument: str) -> str | None:
+    return None if argument.startswith(STORED) else digest(str(Path(argument).resolve()))
 
 
 def upload_study(store: Store, study: Study) -> str:

@@ -1,7 +1,6 @@
 """`overtune tune`."""
 
 import json
-import os
 import shlex
 from dataclasses import asdict, replace
 from itertools import count
@@ -11,37 +10,42 @@ from time import monotonic
 from rich.progress import Progress
 
 from overtune.commands.data_options import in_option_words
+from overtune.commands.outputs import Output
 from overtune.commands.terminal import err, say, tell
-from overtune_runner.data.columns import labelled, levels_of, values_of
+from overtune_runner.data.columns import folded, levels_of, values_of
 from overtune_runner.data.files import read_columns
+from overtune_runner.data.labels import labelled
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
 from overtune_runner.scoring import Costs
 from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.tuning.model_files import MODEL_FILE, REPORT_FILE
 from overtune_runner.tuning.settings import Settings
 
 
 def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: bool, started: float) -> None:
     path = Path(spec.path or "")
     out = out or _unused_folder(path.stem)
-    if not os.access(nearest := next(p for p in (out, *out.parents) if p.exists()), os.W_OK) or not nearest.is_dir():
-        raise OvertuneError(f"Cannot write the model to {out}. Give another --out.")
+    output = Output(out, "model", f"a model for the target {folded(spec.target or '')!r}")
+    output.check([MODEL_FILE, REPORT_FILE])
     if spec.task is None and settings.metric:
         spec = spec.model_copy(
             update={"task": "regression" if METRICS[settings.metric].for_regression else "classification"}
         )
     with in_option_words(path):
-        columns = read_columns(spec, keep=settings.keep)
-        settings = replace(settings, group=columns.group, time=columns.time, keep=columns.kept)
-        features, labels, task = labelled(columns.frame, columns.target, spec.task, columns.notes)
+        columns = read_columns(spec)
+        features, labels, task = labelled(columns.frame, columns.target or "", spec.task, columns.notes)
+        columns = replace(columns, frame=features)
         # Only now, so that a mistake in the file is named without waiting for scikit-learn.
         from overtune.commands.tune_wording import describe_problem, describe_result
         from overtune_runner.tuning.problem import pose
         from overtune_runner.tuning.saving import SavedModel, save_model
         from overtune_runner.tuning.tuner import tune
 
-        problem = pose(features, values_of(labels), [] if task == "regression" else levels_of(labels), settings)
-        del features
+        problem = pose(columns, values_of(labels), [] if task == "regression" else levels_of(labels), settings)
+        # The rows are now held as a matrix.
+        features = features.clear()
+        columns = replace(columns, frame=features)
         describe_problem(str(path), columns, problem)
         with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
             line = bar.add_task("Tuning", total=None)
@@ -51,10 +55,9 @@ def tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: 
                 bar.update(line, total=1.05, completed=done)
 
             model, report = tune(problem, settings, started, on_trial)
-    report = replace(report, dropped=[*columns.dropped, *report.dropped])
-    save_model(
-        out, SavedModel(model, problem.classes, [*problem.dropped, *filter(None, [columns.group])]), asdict(report)
-    )
+    saved = SavedModel(model, problem.classes, [*columns.identifiers, *filter(None, [columns.group])])
+    with output.written() as folder:
+        save_model(folder, saved, asdict(report))
     if as_json:
         print(json.dumps(asdict(report) | {"model": str(out)}))
     else:

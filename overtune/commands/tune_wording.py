@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from overtune.commands.data_options import as_flags
 from overtune.commands.terminal import tell
-from overtune_runner.data.files import Columns
+from overtune_runner.data.selection import Columns
 from overtune_runner.tuning.problem import TuningProblem
 from overtune_runner.tuning.tuner import Report
 from overtune_warehouse.wording import as_score, count, decimals, is_score, metric_title, number
@@ -20,10 +21,8 @@ def describe_problem(path: str, columns: Columns, problem: TuningProblem) -> Non
         if names:
             tell(f"  {count(len(names), f'{kind} column')}: {_listed(names)}")
     notes = [*columns.notes, *(f"read {name} as a time, in days" for name in schema.temporal)]
-    if problem.dropped:
-        notes.append(f"dropped because they identify rows (--keep undoes it): {', '.join(problem.dropped)}")
     for note in notes:
-        tell(f"  {note}")
+        tell(f"  {as_flags(note)}")
     for warning in problem.warnings:
         tell(f"Warning: {warning}")
     split = f"{len(problem.folds)} folds" if len(problem.folds) > 1 else "a holdout set"

@@ -1,5 +1,6 @@
 """Errors that a user can act on. The command line shows them without a traceback."""
 
+import errno
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -17,6 +18,12 @@ class InvalidValueError(OvertuneError, ValueError):
 
 class UnavailableError(OvertuneError):
     """A service or a disk failed, so the same command may work later."""
+
+
+def from_os_error(failure: str, error: OSError) -> OvertuneError:
+    """Waiting can mend a full or failing disk, but not a path that is wrong or read-only."""
+    lasting = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
+    return (OvertuneError if error.errno in lasting else UnavailableError)(f"{failure}: {error.strerror}.")
 
 
 def unknown(kind: str, value: object, choices: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """Fits a trial on every fold, and scores it: first for the search, then on the test rows."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cache as memoize
 from functools import cached_property
@@ -44,6 +44,8 @@ class Evaluator:
         self._n_scores = scorer.n_classes if scorer.needs_scores else 0
         self._pool_levels = [np.union1d(codes, [-1]) for codes in sample.pool.codes.T]
         self._fitted: list[Fitted] = []
+        # The trials that the fast path failed and plain scikit-learn did not.
+        self.fast_path_faults = 0
         self.use_folds(folds)
 
     def use_folds(self, folds: list[Fold]) -> None:
@@ -71,7 +73,22 @@ class Evaluator:
 
     def validate(self, iteration: int, config: Config, bar: float = float("inf"), fidelity: float = 1.0) -> Outcome:
         """Leaves the remaining folds out once the search's running mean loss is no lower than `bar`."""
-        outcome, self._fitted, self._config, folds = Outcome(), [], config, self._at_fidelity(fidelity)
+        self._trial, self._is_plain = (iteration, config, fidelity), bool(self._models.own)
+        outcome = self._validate(bar)
+        if self._may_be_our_fault(outcome):
+            outcome = self._validate(bar)
+            self.fast_path_faults += not outcome.failure
+        return outcome
+
+    def _may_be_our_fault(self, outcome: Outcome) -> bool:
+        """If so, the trial goes on in plain scikit-learn, and only a failure there counts as its own."""
+        is_doubtful = not self._is_plain and outcome.failure is not None and outcome.failure.status == "error"
+        self._is_plain |= is_doubtful
+        return is_doubtful
+
+    def _validate(self, bar: float) -> Outcome:
+        iteration, config, fidelity = self._trial
+        outcome, self._fitted, folds = Outcome(), [], self._at_fidelity(fidelity)
         watch = Stopwatch(outcome.seconds)
         val: list[dict[str, float]] = []
         train, searched, searched_predictions, kept = [], [], [], []
@@ -110,9 +127,20 @@ class Evaluator:
 
     def add_test_loss(self, outcome: Outcome) -> None:
         """Scores the models of the last `validate`. A failure here leaves the rest of the outcome as it is."""
-        watch = Stopwatch(outcome.seconds)
+        self._score_on_test(outcome, refit=False)
+        if self._may_be_our_fault(outcome):
+            outcome.failure = None
+            self._score_on_test(outcome, refit=True)
+            self.fast_path_faults += not outcome.failure
+
+    def _score_on_test(self, outcome: Outcome, refit: bool) -> None:
+        (iteration, config, fidelity), watch = self._trial, Stopwatch(outcome.seconds)
         try:
-            with self._shortcuts(self._config):
+            with self._shortcuts(config):
+                if refit:
+                    self._fitted = []
+                    for fold in self._at_fidelity(fidelity):
+                        self._fit(fold, iteration, config, watch)
                 scores = [self._score(self._test, f.predict(self._test, watch, self._n_scores)) for f in self._fitted]
                 for losses, fitted in zip(scores, self._fitted, strict=True):
                     self._add_objectives(losses, fitted, self._test, watch)
@@ -125,7 +153,7 @@ class Evaluator:
         """The last trial's outcome under holdout if only the first validation rows existed. None if that fails."""
         (fitted,), part, watch = self._fitted, self._first_rows(n_rows), Stopwatch(Outcome().seconds)
         try:
-            with self._shortcuts(self._config):
+            with self._shortcuts(self._trial[1]):
                 losses = self._score(part, predicted := fitted.predict(part, watch, self._n_scores))
                 kept = None if self._kind == "none" else self._to_keep(fitted, part, predicted, watch)
         except Exception:  # The run that needs it fits the trial itself, and records the failure.
@@ -134,6 +162,14 @@ class Evaluator:
 
     def test_predictions(self, iteration: int, config: Config, fidelity: float = 1.0) -> list[Array]:
         """Each fold's model's, of the kind that the run keeps. It raises whatever the learner does."""
+        self._is_plain = bool(self._models.own)
+        if not self._is_plain:
+            with suppress(Exception):  # Only a failure in plain scikit-learn is the trial's own.
+                return self._test_predictions(iteration, config, fidelity)
+        self._is_plain = True
+        return self._test_predictions(iteration, config, fidelity)
+
+    def _test_predictions(self, iteration: int, config: Config, fidelity: float) -> list[Array]:
         watch, self._fitted = Stopwatch(Outcome().seconds), []
         n_scores = self._scorer.n_classes if self._kind == "scores" else self._n_scores
         with self._shortcuts(config):
@@ -141,7 +177,7 @@ class Evaluator:
             return [model.predict(self._test, watch, n_scores) for model in fitted]
 
     def _shortcuts(self, config: Config) -> AbstractContextManager[None]:
-        return shortcuts() if self._models.takes_shortcuts(config) else nullcontext()
+        return shortcuts() if not self._is_plain and self._models.takes_shortcuts(config) else nullcontext()
 
     def _add_objectives(self, losses: dict[str, float], fitted: Fitted, part: CodedRows, watch: Stopwatch) -> None:
         def raw_outputs(rows: Rows) -> Array:
@@ -155,9 +191,8 @@ class Evaluator:
         blueprint = Blueprint(
             config, self._sample.info.task, len(fold.train.rows), self._run_seed, iteration, self._models
         )
-        own_space = self._models.own
         self._fitted.append(
-            fit_on_frames(self._sample, fold, blueprint, watch) if own_space else fold.fit(blueprint, watch)
+            fit_on_frames(self._sample, fold, blueprint, watch) if self._is_plain else fold.fit(blueprint, watch)
         )
         return self._fitted[-1]
 

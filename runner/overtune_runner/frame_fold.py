@@ -1,4 +1,4 @@
-"""Fits a user's own estimators on one fold, as data frames and with no shortcut."""
+"""Fits a trial on one fold as data frames, with no shortcut: a user's own space, or what the fast path failed."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from overtune_runner.aliases import Array, Estimator
-from overtune_runner.data.dataset import Rows, Sample
+from overtune_runner.data.dataset import DatasetInfo, Rows, Sample, filled_columns
 from overtune_runner.fast.fold import FastFold
 from overtune_runner.fast.lookup import CodedRows
 from overtune_runner.space.estimators import class_scores
@@ -28,11 +28,16 @@ class FittedOnFrames:
 
 def fit_on_frames(sample: Sample, fold: FastFold, blueprint: Blueprint, watch: Stopwatch) -> FittedOnFrames:
     try:
-        estimator = blueprint.pipeline(sample.info.numeric, sample.info.categorical)
+        estimator = plain_pipeline(blueprint, sample.info, fold.train.rows)
         estimator.fit(as_frame(sample, fold.train.rows), fold.train.rows.y)
     finally:
         watch.lap("fit")
     return FittedOnFrames(sample, estimator)
+
+
+def plain_pipeline(blueprint: Blueprint, info: DatasetInfo, train: Rows) -> Estimator:
+    numeric, categorical = filled_columns(train)
+    return blueprint.pipeline([info.numeric[at] for at in numeric], [info.categorical[at] for at in categorical])
 
 
 def as_frame(sample: Sample, rows: Rows) -> pd.DataFrame:

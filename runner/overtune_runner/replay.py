@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from overtune_runner.aliases import Array, Config
-from overtune_runner.data.dataset import Sample, filled_columns
+from overtune_runner.data.dataset import Sample
 from overtune_runner.data.table import Table
 from overtune_runner.errors import OvertuneError
-from overtune_runner.frame_fold import as_frame
+from overtune_runner.frame_fold import as_frame, plain_pipeline
 from overtune_runner.space.models import Models
 from overtune_runner.space.pipeline import Blueprint
 from overtune_runner.splitting import Fold
@@ -43,15 +43,12 @@ class PlainFold:
         self._info, self._run_seed, self._models = sample.info, run_seed, models or Models()
         train = sample.pool.take(fold.train)
         self._parts = [(as_frame(sample, rows), rows.y) for rows in (train, sample.pool.take(fold.val), sample.test)]
-        self._numeric, self._categorical = filled_columns(train)
+        self._train = train
 
     def replay(self, iteration: int, config: Config) -> Replay:
         info, (train, val, test) = self._info, self._parts
-        pipeline = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration, self._models).pipeline(
-            [info.numeric[column] for column in self._numeric],
-            [info.categorical[column] for column in self._categorical],
-        )
-        return Replay(pipeline, train, val, test, config, info.classes)
+        blueprint = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration, self._models)
+        return Replay(plain_pipeline(blueprint, info, self._train), train, val, test, config, info.classes)
 
 
 def replay(

@@ -12,7 +12,7 @@ from overtune_runner.trace import crash_key, is_stored, read_crash, read_trace
 from overtune_runner.trial import FAILED
 
 READERS = 16
-# "failed": every trial failed, and would again. "crashed": the run broke off, and left no trace.
+# "failed": every trial failed. "crashed": the run broke off, and left no trace.
 State = Literal["done", "failed", "crashed", "damaged", "missing"]
 
 
@@ -23,6 +23,8 @@ class RunStatus:
     reason: str = ""
     failed_trials: int = 0
     data_hash: str | None = None
+    # Whether a limit on time or memory cut a trial or the search short.
+    limit_fired: bool = False
 
     @property
     def needs_running(self) -> bool:
@@ -44,11 +46,11 @@ def run_statuses(store: Store, runs: list[Run]) -> list[RunStatus]:
         if trace is None:
             return RunStatus(run, "missing")
         failed = sum(status in FAILED for status in trace.trials["status"].to_pylist())
-        data_hash = trace.header["data_hash"]
+        facts = failed, trace.header["data_hash"], trace.header["limit_fired"]
         if failed < len(trace.trials):
-            return RunStatus(run, "done", "", failed, data_hash)
+            return RunStatus(run, "done", "", *facts)
         commonest = Counter(trace.trials["error"].to_pylist()).most_common(1)[0][0]
-        return RunStatus(run, "failed", f"Every trial failed, most often with: {commonest}", failed, data_hash)
+        return RunStatus(run, "failed", f"Every trial failed, most often with: {commonest}", *facts)
 
     with ThreadPoolExecutor(READERS) as readers:
         return list(readers.map(status, runs))

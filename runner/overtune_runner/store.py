@@ -20,7 +20,7 @@ from obstore.exceptions import (
 )
 from obstore.store import LocalStore, S3Store
 
-from overtune_runner.errors import OvertuneError, UnavailableError, without_password
+from overtune_runner.errors import OvertuneError, UnavailableError, from_os_error, without_password
 
 # Long enough to ride out a restart of the object store without losing a finished run.
 PATIENT_SECONDS = 120.0
@@ -65,6 +65,10 @@ class Store:
             if self.folder:
                 self.folder.mkdir(parents=True, exist_ok=True)
             obstore.put(self._backend(), key, content)
+
+    def delete(self, key: str) -> None:
+        with self._explained("delete", key), suppress(FileNotFoundError):
+            obstore.delete(self._backend(), key)
 
     def version(self, key: str) -> str | None:
         """A tag that changes whenever the object does, or None if there is no such object."""
@@ -128,6 +132,12 @@ class Store:
         try:
             yield
         except (BaseError, OSError) as error:
+            # obstore gives a folder's error number only in its text.
+            number = re.search(r"\(os error (\d+)\)", str(error))
+            if self.folder and (found := int(number[1]) if number else getattr(error, "errno", None)):
+                raise from_os_error(
+                    f"Cannot {action} {self.location}/{key}", OSError(found, os.strerror(found))
+                ) from None
             # S3's error bodies echo the access key, so only their code is passed on.
             code = re.search(r"<Code>(\w+)</Code>", str(error))
             reason = code[1] if code else str(error).partition("\n")[0].partition("<")[0]

@@ -78,7 +78,7 @@ def test_other_encodings_and_formats_give_the_same_data(tmp_path):
     FRAME.write_parquet(tmp_path / "d.parquet")
     assert load_source(DatasetSpec(path=str(tmp_path / "d.parquet"), target="y")).info == clean.info
     assert load(tmp_path, CLEAN, "utf-16").info == clean.info
-    assert load(tmp_path, CLEAN, "cp1252").info == clean.info
+    assert load(tmp_path, CLEAN, "cp1252").info.content_hash == clean.info.content_hash
     for encoding in ("utf-8", "cp1252"):
         assert (
             load(tmp_path, CLEAN.replace("Köln", "Maë Sâvä-Beçdâvî"), encoding).frame["town"][0] == "Maë Sâvä-Beçdâvî"
@@ -124,8 +124,8 @@ def test_a_workbook_gives_the_clean_files_data(tmp_path):
         (CLEAN, {"target": "twon"}, "Did you mean 'town'"),
         (CLEAN.replace("yes", "no"), {}, "is constant"),
         ("\n".join(CLEAN.splitlines()[:6]), {}, "5 rows"),
-        (CLEAN.replace("1007.75", "1oo7"), {}, "row 2 has '1oo7'"),
-        (CLEAN + "1,2\n", {}, "the header has 4 cells, but this row has 2"),
+        (CLEAN.replace("1007.75", "1oo7"), {}, "line 3 has '1oo7'"),
+        (CLEAN + "1,2\n", {}, "the header has 4 cells, but line 32 has 2"),
         (CLEAN.replace("town", "size"), {}, "2 columns are named 'size'"),
         ("x;y\n" + "1.234;a\n2.500;b\n" * 15, {}, "Add `decimal"),
         ("x,y\n" + "01/02/2024,a\n03/04/2024,b\n" * 15, {}, "Add `date_format"),
@@ -173,7 +173,7 @@ def test_too_many_classes_are_refused_before_the_rest_is_read(tmp_path, monkeypa
         # This stops short of the check that follows the reading.
         return read_columns(DatasetSpec(path=str(path), target="y", **options))
 
-    assert len(read([f"c{i}" for i in range(1000)] + ["c0" if kind == "parquet" else "?"]).frame) == 1001
+    assert len(read([f"c{i}" for i in range(1000)] + ["?"]).frame) == 1000
     assert len(read(range(1001)).frame) == 1001
     for labels, task in (([f"c{i}" for i in range(1001)], None), (range(1001), "classification")):
         with pytest.raises(OvertuneError, match="'Y' has more classes than the limit of 1,000"):
@@ -195,7 +195,7 @@ def test_options_settle_what_is_ambiguous(tmp_path):
 def test_rows_without_a_target_are_dropped_and_counted(tmp_path):
     info = load(tmp_path, CLEAN.replace("yes", "", 2)).info
     assert (info.n_rows, info.classes) == (28, ["no", "yes"])
-    assert "dropped 2 rows with no target" in info.notes
+    assert "dropped 2 rows with no target (line 3, line 5)" in " ".join(info.notes)
 
 
 def test_the_stores_copy_outlives_the_file_and_is_replaced_if_cut(tmp_path):

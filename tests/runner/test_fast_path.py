@@ -40,6 +40,7 @@ class Comparison:
                 replay.pipeline.fit(*replay.train).predict(replay.val[0])
             return False
         self.fast.add_test_loss(outcome)
+        assert not self.fast.fast_path_faults, config
         replay.pipeline.fit(*replay.train)
         for ours, (X, y) in zip(
             (outcome.train, outcome.val, outcome.test), (replay.train, replay.val, replay.test), strict=True
@@ -90,3 +91,22 @@ def test_the_cache_forgets_rather_than_grows():
     for key in "abcabb":
         cache.get(key, lambda key=key: computed.append(key) or np.zeros(1250))
     assert "".join(computed) == "abcab"
+
+
+@pytest.mark.parametrize("broken", ["FastFold.fit", "FittedTrial.predict"])
+@pytest.mark.parametrize("stage", ["validation", "test"])
+def test_a_fault_of_the_fast_path_is_never_a_trials_result(broken, stage, monkeypatch):
+    def scored(evaluator, break_now):
+        if stage == "validation":
+            break_now()
+        outcome = evaluator.validate(1, config)
+        if stage == "test":
+            break_now()
+        evaluator.add_test_loss(outcome)
+        return outcome.failure, outcome.train, outcome.val, outcome.test
+
+    config = next(c for c in drawn("binary") if (c["learner"], c["reducer"]) == ("RandomForest", "none"))
+    sound, faulty = Comparison("binary").fast, Comparison("binary").fast
+    expected = scored(sound, lambda: None)
+    assert scored(faulty, lambda: monkeypatch.setattr(f"overtune_runner.fast.fold.{broken}", None)) == expected
+    assert expected[0] is None and faulty.fast_path_faults == ((stage, broken) != ("test", "FastFold.fit"))

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import openml
 import pytest
@@ -19,6 +19,7 @@ ARFF = (
     "@relation toy\n@attribute id numeric\n@attribute x numeric\n@attribute leak numeric\n"
     "@attribute c {1,2}\n@attribute class {0,1,2}\n@data\n"
 ) + "".join(f"{i},{'?' if i == 4 else i / 2},{i % 3},{'?' if i == 5 else 1 + i % 2},{i % 3}\n" for i in range(30))
+SPARSE_ARFF = ARFF.partition("@data")[0] + "@data\n" + "{0 5,1 2.5,4 2}\n{2 1,3 2}\n{1 ?,4 1}\n" * 10
 
 
 def xml(root, **fields):
@@ -32,6 +33,9 @@ def server(monkeypatch):
         def do_GET(self):
             path = self.path.partition("?")[0]
             listener.requests.append(path)
+            if listener.stalls:
+                listener.released.wait(20)
+                return
             unknown = (412, xml("error", code=111, message="Unknown dataset"))
             status, body = listener.faults.pop(0) if listener.faults else pages.get(path, unknown)
             self.send_response(status)
@@ -41,8 +45,8 @@ def server(monkeypatch):
         def log_message(self, *arguments):
             pass
 
-    listener = HTTPServer(("127.0.0.1", 0), Handler)
-    listener.requests, listener.faults = [], []
+    listener = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    listener.requests, listener.faults, listener.stalls, listener.released = [], [], False, threading.Event()
     address = f"http://127.0.0.1:{listener.server_port}"
     description = xml(
         "data_set_description",
@@ -57,6 +61,12 @@ def server(monkeypatch):
         row_id_attribute="id",
         ignore_attribute="leak",
         md5_checksum=hashlib.md5(ARFF.encode()).hexdigest(),
+    )
+    sparse_description = (
+        description.replace("ARFF", "Sparse_ARFF").replace("toy.arff", "sparse.arff").replace(">7<", ">9<")
+    )
+    sparse_description = sparse_description.replace(
+        *(hashlib.md5(text.encode()).hexdigest() for text in (ARFF, SPARSE_ARFF))
     )
     suite = xml(
         "study",
@@ -73,6 +83,8 @@ def server(monkeypatch):
     pages = {
         "/api/v1/xml/data/7": (200, description),
         "/toy.arff": (200, ARFF),
+        "/api/v1/xml/data/9": (200, sparse_description),
+        "/sparse.arff": (200, SPARSE_ARFF),
         "/api/v1/xml/study/99": (200, suite),
     }
     monkeypatch.setattr(openml.config, "server", f"{address}/api/v1/xml")
@@ -80,6 +92,7 @@ def server(monkeypatch):
     monkeypatch.setattr(openml_source, "PAUSES", (0, 0))
     threading.Thread(target=listener.serve_forever, args=(0.01,), daemon=True).start()
     yield listener
+    listener.released.set()
     listener.shutdown()
     listener.server_close()
 
@@ -126,3 +139,16 @@ def test_the_mirror_comes_before_openml(server, tmp_path, monkeypatch):
     server.requests.clear()
     assert staged_table(Store(tmp_path / "second"), DatasetSpec(openml=7)).info == fetched.info
     assert not server.requests
+
+
+def test_a_sparse_dataset_loads_with_its_classes(server, tmp_path):
+    table = staged_table(Store(tmp_path), DatasetSpec(openml=9))
+    assert (table.info.task, table.info.classes, table.info.numeric) == ("multiclass", ["0", "1", "2"], ["x"])
+    assert table.frame.rows()[:3] == [(2.5, "1", "2"), (0, "2", "0"), (None, "1", "1")]
+
+
+def test_a_server_that_stalls_is_given_up(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(openml_source, "STALL_SECONDS", 0.1)
+    server.stalls = True
+    with pytest.raises(UnavailableError, match="ReadTimeout"):
+        staged_table(Store(tmp_path), DatasetSpec(openml=7))

@@ -12,6 +12,7 @@ from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.preparation import stage_study
 from overtune_runner.study.reading import read_study
 from overtune_runner.study.shards import cut_shards
+from overtune_runner.study.succession import Staging
 from overtune_runner.trace import read_trace
 from support import messy_frame, stored_results, study_of, write_study
 
@@ -31,7 +32,7 @@ def test_validation_sizes_share_their_fits_and_keep_their_results(task, kept, tm
     )
     runs, together, alone = distinct_runs(study), Store(tmp_path / "together"), Store(tmp_path / "alone")
     for store in (together, alone):
-        stage_study(store, study, print, print)
+        stage_study(store, study, Staging(), print, print)
     for shard in cut_shards(runs, 5):
         execute(together, shard, 1, Mock())
     monkeypatch.setattr("overtune_runner.execution.sharing.bundle_runs", lambda runs: [[run] for run in runs])

@@ -12,6 +12,7 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from overtune import TunedClassifier, TunedRegressor
+from overtune_runner.data.selection import is_identifier
 from overtune_runner.ensembles import weights_by_loss, weights_by_squares
 from overtune_runner.errors import OvertuneError
 from overtune_runner.scoring import Scorer
@@ -20,7 +21,6 @@ from overtune_runner.tuning import learners, saving, trials
 from overtune_runner.tuning.assessment import assess
 from overtune_runner.tuning.blending import Blender
 from overtune_runner.tuning.kernels import MARGIN_SLOPE, BatchedSVR, SoftMargin
-from overtune_runner.tuning.screening import is_identifier
 from support import messy_frame
 
 

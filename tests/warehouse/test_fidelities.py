@@ -13,7 +13,8 @@ PROBLEM = """
 from ConfigSpace import ConfigurationSpace
 import overtune
 
-honest = overtune.Benchmark(ConfigurationSpace({"x": (0.0, 1.0)}), lambda c, fidelity, seed: (c["x"] + fidelity,) * 2, 2)
+space = ConfigurationSpace({"x": (0.0, 1.0)})
+honest = overtune.Benchmark(space, lambda config, fidelity, seed: (config["x"] + fidelity,) * 2, 2)
 """
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from overtune_runner.errors import OvertuneError, UnavailableError
+from overtune_runner.errors import OvertuneError, UnavailableError, from_os_error
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import read_manifests
@@ -84,13 +84,18 @@ def _workspace(store: Store) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(prefix=".build-", dir=store.folder) as folder:
             yield Path(folder)
     except OSError as error:
-        raise UnavailableError(f"Cannot build the warehouse in {store}: {error.strerror}.") from None
+        raise from_os_error(f"Cannot build the warehouse in {store}", error) from None
 
 
 def _open_for_update(file: Path) -> duckdb.DuckDBPyConnection:
     """The file as it is if this release built it, and otherwise an empty one."""
     try:
         with duckdb.connect(file) as db:
+            schemas = {name for (name,) in db.sql("SELECT schema_name FROM duckdb_tables()").fetchall()}
+            if schemas and "internal" not in schemas:
+                raise OvertuneError(
+                    f"The store has a {WAREHOUSE_KEY} that overtune did not build. Use another --store."
+                )
             current = db.execute("SELECT fingerprint FROM internal.build").fetchone() == (models.fingerprint(),)
     except duckdb.Error:
         current = False

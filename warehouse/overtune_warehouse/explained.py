@@ -5,6 +5,7 @@ so that an explanation of other runs is never shown.
 """
 
 from collections.abc import Container
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -13,6 +14,7 @@ from duckdb import DuckDBPyConnection
 
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
+from overtune_runner.study.manifest import read_manifests
 from overtune_warehouse.analysed import read_table
 
 TARGETS = ("val_loss", "test_loss", "moe")
@@ -52,3 +54,14 @@ def load_explanations(db: DuckDBPyConnection, store: Store, stored: Container[st
                 parts.append(block.select(KEYS).join(pl.DataFrame(table), how="cross"))
         db.register("explained", pl.concat(parts).to_arrow())
         db.execute(f"CREATE OR REPLACE TABLE {'internal.' * (name == 'candidates')}{name} AS FROM explained")
+
+
+def forget_analyses(store: Store, run_ids: set[str]) -> None:
+    """Removes what `analyze` found from these runs, which are about to be made again."""
+    stale = [key for key in store.versions("analyses") if PurePath(key).stem in run_ids]
+    stored = {PurePath(key).stem for key in store.versions("traces")}
+    for block in blocks_of(pa.concat_tables(manifest.runs for manifest in read_manifests(store)), stored)["run_ids"]:
+        if run_ids.intersection(block):
+            stale += [explanation_key(block.to_list(), table) for table in SCHEMAS]
+    for key in stale:
+        store.delete(key)

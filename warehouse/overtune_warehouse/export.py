@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import PurePath
 
 import polars as pl
@@ -14,7 +15,8 @@ from overtune_runner.errors import OvertuneError
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study.manifest import Manifest, store_manifest
-from overtune_runner.trace import Trace
+from overtune_runner.study.spec import Study
+from overtune_runner.trace import Trace, crash_key, read_crash
 from overtune_warehouse.analysed import SCHEMA, analysis_key, read_table
 from overtune_warehouse.explained import SCHEMAS, blocks_of, explanation_key
 from overtune_warehouse.incumbents import with_incumbents
@@ -39,7 +41,7 @@ KEPT = [
 
 
 def export_study(store: Store, manifest: Manifest, out: Store) -> int:
-    """Returns the number of runs. It holds no row of any dataset."""
+    """Returns the number of runs. It holds no cell of any dataset."""
     traces = Traces(store)
     run_ids = [run_id for run_id in dict.fromkeys(manifest.runs["run_id"].to_pylist()) if traces.version(run_id)]
     compact = [_compact(trace) for batch in traces.batches(run_ids) for _, trace in batch]
@@ -51,13 +53,14 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
     write_pack(out, name := digest(manifest.name), compact)
     _pack_analyses(store, run_ids, out, name)
     _copy_explanations(store, manifest, set(run_ids), out)
-    store_manifest(out, manifest)
+    store_manifest(out, replace(manifest, source=None))
     if manifest.study:
-        study = manifest.study.portable(defaults=False)
-        text = yaml.safe_dump(study, sort_keys=False, allow_unicode=True, default_flow_style=None)
-        out.write("study.yaml", text.encode())
-        for file in manifest.study.files:
-            out.write(PurePath(file.path).name, file.read(store))
+        _write_study(store, manifest.study, out)
+    crashes = store.versions("crashes")
+    for run_id in set(manifest.runs["run_id"].to_pylist()).difference(run_ids):
+        if crash_key(run_id) in crashes:
+            # Only the cause: the traceback would publish this machine's paths and the user's code.
+            out.write(crash_key(run_id), read_crash(store, run_id).encode())
     versions = Counter(json.dumps(trace.header["versions"]) for trace in compact)
     out.write(
         "versions.json",
@@ -66,10 +69,25 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
     return len(compact)
 
 
+def _write_study(store: Store, study: Study, out: Store) -> None:
+    files = {(PurePath(file.path).name, file.sha256): file for file in study.files}
+    uses = Counter(["study.yaml", "versions.json", *(name for name, _ in files)])
+    # Files that share a name each get a folder.
+    paths = {(name, sha256): name if uses[name] == 1 else f"{sha256[:8]}/{name}" for name, sha256 in files}
+    for key, file in files.items():
+        out.write(paths[key], file.read(store))
+    settings = study.portable(defaults=False, paths=paths)
+    out.write(
+        "study.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None).encode()
+    )
+
+
 def _compact(trace: Trace) -> Trace:
     header = {"propose_seconds": pc.sum(trace.trials["propose_seconds"]).as_py()} | trace.header
     trials = with_incumbents(pl.DataFrame(trace.trials.select(KEPT)).with_columns(run_id=pl.lit("")))
     trials = trials.with_columns(config=pl.when(pl.col("incumbent") == pl.col("iteration")).then("config"))
+    # A learner's error can quote the rows that it was given, so only its type is published.
+    trials = trials.with_columns(pl.col("error").str.replace(r"(?s)^((On the test rows: )?\w+):.*", "$1"))
     return Trace(header, trials.select(KEPT).to_arrow().cast(TRIAL_SCHEMA.empty_table().select(KEPT).schema))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from itertools import chain, count
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -25,6 +26,8 @@ SCHEMA_QUERY = """
     WHERE database_name = 'warehouse' AND schema_name = 'main'
     ORDER BY table_name, column_index
 """
+INTEGERS = {sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")}
+PLAIN_TYPES = {"boolean", "varchar", "float", "double", "decimal", "hugeint", *INTEGERS}
 _downloading = Lock()
 
 
@@ -80,11 +83,35 @@ class Warehouse:
             return rows
 
 
-def first_rows(result: duckdb.DuckDBPyRelation, count: int) -> pa.Table:
+def first_rows(result: duckdb.DuckDBPyRelation, n_rows: int) -> pa.Table:
     """Without computing the rest. One batch will not do: DuckDB may end it well short of the size that is asked for."""
-    reader, batches, rows = result.to_arrow_reader(count), [], 0
+    reader, batches, rows = result.to_arrow_reader(n_rows), [], 0
     for batch in reader:
         batches.append(batch)
-        if (rows := rows + len(batch)) >= count:
+        if (rows := rows + len(batch)) >= n_rows:
             break
-    return pa.Table.from_batches(batches, reader.schema).slice(0, count)
+    return pa.Table.from_batches(batches, reader.schema).slice(0, n_rows)
+
+
+def displayable(result: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    """With distinct column names, and as text where Polars or Python cannot hold all of a type's values."""
+    names: list[str] = []
+    for name in result.columns:
+        names.append(
+            next(
+                new
+                for new in chain([name], (f"{name}_{n}" for n in count(1)))
+                if new.lower() not in map(str.lower, names)
+            )
+        )
+    columns = [
+        duckdb.SQLExpression(f"#{position}" + "::VARCHAR" * (not _is_plain(kind))).alias(name)
+        for position, (name, kind) in enumerate(zip(names, result.types, strict=True), 1)
+    ]
+    return result.project(*columns)
+
+
+def _is_plain(kind: Any) -> bool:
+    if kind.id in ("list", "struct"):
+        return all(name and _is_plain(child) for name, child in kind.children)
+    return kind.id in PLAIN_TYPES

@@ -1,9 +1,11 @@
-"""Reads a column of text cells as numbers, dates or categories, and refuses to guess."""
+"""Reads columns of text as numbers, dates or categories, and refuses to guess. Files and frames both come here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from overtune_runner.data.dates import DATE_SHAPE, read_dates
+from overtune_runner.data.raw_table import RawTable, trimmed
 from overtune_runner.errors import OvertuneError
 from overtune_runner.study.spec import ReadOptions
 
@@ -12,17 +14,17 @@ MISSING = ["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"]
 MISSING_NUMBERS = ["none", "-", "--", "–", "—", ".", "#div/0!", "#value!", "#num!"]  # noqa: RUF001
 # A column with this share of numbers is numeric with mistakes in it, not categorical.
 MOSTLY = 0.8
-DATE_FORMATS = [
-    day + time
-    for day in (
-        *(order.replace(" ", mark) for order in ("%d %m %y", "%m %d %y") for mark in "/.-"),
-        *(order.replace(" ", mark) for order in ("%Y %m %d", "%d %m %Y", "%m %d %Y") for mark in "/.-"),
-        "%d-%b-%y", "%d-%b-%Y", "%d %B %Y", "%B %d, %Y", "%B %d %Y",
-    )
-    for time in ("", " %H:%M", " %H:%M:%S%.f", " %I:%M %p", " %I:%M:%S %p", "T%H:%M", "T%H:%M:%S%.f",
-                 "T%H:%M:%S%.f%#z", " %H:%M:%S%.f%#z")
-]  # fmt: skip
-DATE_SHAPE = r"^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ]\p{L}{3,9}[- ]\d{2,4}|\p{L}{3,9} \d{1,2},? \d{4})([ T]|$)"
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a table wrote its cells. A model keeps it, to settle what its later files leave open."""
+
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    date_formats: dict[str, str] = field(default_factory=dict)
+    last_year: int | None = None
 
 
 @dataclass(frozen=True)
@@ -33,37 +35,68 @@ class _Numbers:
     counts: dict[str, int]
     likelier: str
     values: pl.Series
-    # The first cell that is another number under the other mark, in words.
-    doubt: str | None
+    # The first row that is another number under the other mark.
+    doubt: int | None
 
     @classmethod
     def of(cls, column: pl.Series) -> "_Numbers":
         by = _readings(column)
-        counts, doubt = {mark: reading.count() for mark, reading in by.items()}, None
-        if len(differing := (by["."] != by[","]).arg_true()):
-            row = differing[0]
-            doubt = f"column {column.name!r}, row {row + 1}, could be {by['.'][row]:g} or {by[','][row]:g}."
+        counts, differing = {mark: reading.count() for mark, reading in by.items()}, (by["."] != by[","]).arg_true()
         likelier = max(counts, key=counts.__getitem__)
-        return cls(column.count(), counts, likelier, by[likelier], doubt)
+        return cls(column.count(), counts, likelier, by[likelier], differing[0] if len(differing) else None)
 
 
-def typed_columns(cells: pl.DataFrame, options: ReadOptions, separator: str, notes: list[str]) -> pl.DataFrame:
-    found = {c.name: _Numbers.of(_without(c, MISSING)) for c in cells if c.name not in options.categorical}
-    decimal = options.decimal or _decimal_mark(list(found.values()), separator)
+def typed_columns(
+    raw: RawTable, options: ReadOptions, notes: list[str], earlier: Spelling | None = None
+) -> tuple[pl.DataFrame, Spelling]:
+    """`earlier` is how the table that a model learned from was written."""
+    earlier = earlier or Spelling()
+    if not raw.separator:
+        raw = replace(raw, frame=pl.DataFrame([trimmed(c) if c.dtype == pl.String else c for c in raw.frame]))
+    texts = [column for column in raw.frame if column.dtype == pl.String and column.name not in options.categorical]
+    found = {column.name: _Numbers.of(_without(column, MISSING)) for column in texts}
+    decimal = options.decimal or _decimal_mark(raw, found, earlier)
+    spelling = Spelling(raw.separator, raw.encoding, decimal, {}, options.last_year or earlier.last_year)
 
     def typed(column: pl.Series) -> pl.Series:
-        if (numbers := found.pop(column.name, None)) is None:
+        if (numbers := found.pop(name := column.name, None)) is None:
+            return _without(column, MISSING) if column.dtype == pl.String else column
+        if name not in options.numeric and _is_zero_padded(column, numbers):
+            notes.append(f"read {name} as categories: its digits have leading zeros")
             return _without(column, MISSING)
-        if decimal == numbers.likelier and 0 < numbers.counts[decimal] == numbers.cells:
+        if (decimal or ".") == numbers.likelier and 0 < numbers.counts[numbers.likelier] == numbers.cells:
             return numbers.values
-        return _typed(_without(column, MISSING), numbers, decimal, options, notes)
+        column = _without(column, MISSING)
+        values, present = _readings(column)[decimal or "."], _without(column, MISSING_NUMBERS)
+        if values.count() == present.count() and (values.count() or name in options.numeric):
+            return values
+        preferred, n_dates = earlier.date_formats.get(name), present.str.contains(DATE_SHAPE).sum()
+        if present.count() and name not in options.numeric and (preferred or n_dates >= MOSTLY * present.count()):
+            dates, spelling.date_formats[name] = read_dates(
+                raw, present, options.date_format, preferred, spelling.last_year
+            )
+            return dates
+        if name in options.numeric or max(numbers.counts.values()) >= max(1, MOSTLY * present.count()):
+            row = (values.is_null() & present.is_not_null()).arg_true()[0]
+            remedy = "" if name in options.numeric else ", or list the column under `categorical`"
+            raise OvertuneError(
+                f"column {name!r} holds numbers, but {raw.place(row)} has {column[row]!r:.80}. Correct it{remedy}."
+            )
+        if values.count():
+            notes.append(f"read {name} as categories: it mixes numbers and text")
+        return column.str.to_lowercase() if column.str.contains("(?i)^(true|false)$").all() else column
 
-    return pl.DataFrame([typed(column) for column in cells])
+    return pl.DataFrame([typed(column) for column in raw.frame]), spelling
 
 
 def _without(column: pl.Series, spellings: list[str]) -> pl.Series:
     spelt = column.str.contains(f"(?i)^({'|'.join(map(pl.escape_regex, spellings))})$")
     return column.set(spelt.fill_null(False), None) if spelt.any() else column
+
+
+def _is_zero_padded(column: pl.Series, numbers: _Numbers) -> bool:
+    """Such digits are a code, like 02134, and not a quantity."""
+    return bool(column.str.contains(r"^0\d+$").any()) and column.str.contains(r"^\d+$").sum() >= MOSTLY * numbers.cells
 
 
 def _readings(column: pl.Series) -> dict[str, pl.Series]:
@@ -92,61 +125,23 @@ def _readings(column: pl.Series) -> dict[str, pl.Series]:
     return readings
 
 
-def _decimal_mark(columns: list[_Numbers], separator: str) -> str:
-    """The mark that the file's own numbers prove. 1,5 proves one; 1,500 does not."""
+def _decimal_mark(raw: RawTable, found: dict[str, _Numbers], earlier: Spelling) -> str | None:
+    """The mark that the table's own numbers prove, or that settles them. 1,5 proves one, and 1,500 does not."""
     proof = {
-        mark: sum(max(0, column.counts[mark] - column.counts[other]) for column in columns)
+        mark: sum(max(0, column.counts[mark] - column.counts[other]) for column in found.values())
         for mark, other in ((".", ","), (",", "."))
     }
     if proof["."] != proof[","]:
         return max(proof, key=proof.__getitem__)
-    # Where commas separate cells, decimal commas are not in use.
-    if separator != "," and (doubts := [column.doubt for column in columns if column.doubt]):
-        raise OvertuneError(f"{doubts[0]} Add `decimal: '.'` or `decimal: ','`.")
-    return "."
-
-
-def _typed(column: pl.Series, found: _Numbers, decimal: str, options: ReadOptions, notes: list[str]) -> pl.Series:
-    numbers = found.values if decimal == found.likelier else _readings(column)[decimal]
-    present = column if numbers.count() == column.count() else _without(column, MISSING_NUMBERS)
-    if numbers.count() and numbers.count() == present.count():
-        return numbers
-    if present.count() and present.str.contains(DATE_SHAPE).sum() >= MOSTLY * present.count():
-        return _dates(present, options.date_format)
-    if max(found.counts.values()) >= max(1, MOSTLY * present.count()):
-        row = (numbers.is_null() & present.is_not_null()).arg_true()[0]
-        raise OvertuneError(
-            f"column {column.name!r} holds numbers, but row {row + 1} has {column[row]!r}. "
-            "Correct the cell, or list the column under `categorical`."
-        )
-    if numbers.count():
-        notes.append(f"read {column.name} as categories: it mixes numbers and text")
-    return column.str.to_lowercase() if column.str.contains("(?i)^(true|false)$").all() else column
-
-
-def _dates(column: pl.Series, date_format: str | None) -> pl.Series:
-    def parse(texts: pl.Series, pattern: str) -> pl.Series:
-        times = texts.str.to_datetime(pattern, strict=False, time_unit="us").dt.replace_time_zone(None)
-        # %Y would take "24" for the year 24.
-        return times.set((times.dt.year() < 1000).fill_null(False), None)
-
-    first = column.drop_nulls().head(1)
-    candidates = [date_format] if date_format else [f for f in DATE_FORMATS if parse(first, f).count()]
-    try:
-        parsed = {pattern: parse(column, pattern) for pattern in candidates}
-    except pl.exceptions.PolarsError:
-        raise OvertuneError(f"`date_format` {date_format!r} is not a strftime pattern for a date.") from None
-    fitting = {pattern: times for pattern, times in parsed.items() if times.count() == column.count()}
-    if not fitting:
-        raise OvertuneError(
-            f"column {column.name!r} looks like dates, such as {first[0]!r}, but no one format fits them all. "
-            "Correct them, give `date_format`, or list the column under `categorical`."
-        )
-    pattern, times = next(iter(fitting.items()))
-    for rival, other in fitting.items():
-        if not times.equals(other):
-            raise OvertuneError(
-                f"the dates in column {column.name!r}, such as {first[0]!r}, can be read two ways. "
-                f"Add `date_format: '{pattern}'` or `date_format: '{rival}'`."
-            )
-    return times
+    if (doubt := next(((name, one.doubt) for name, one in found.items() if one.doubt is not None), None)) is None:
+        return None
+    if earlier.decimal and earlier.separator == raw.separator:
+        return earlier.decimal
+    # Where commas separate cells, decimal commas are seldom in use.
+    if raw.separator in (",", None) and earlier.decimal != ",":
+        return "."
+    name, row = doubt
+    one, other = (reading[0] for reading in _readings(raw.frame[name][row : row + 1]).values())
+    raise OvertuneError(
+        f"column {name!r}, {raw.place(row)}, could be {one:g} or {other:g}. Add `decimal: '.'` or `decimal: ','`."
+    )

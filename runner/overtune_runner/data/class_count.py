@@ -7,6 +7,7 @@ import polars as pl
 from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import typed_column
 from overtune_runner.data.limits import MAX_CLASSES, check_classes
+from overtune_runner.data.raw_table import RawTable
 from overtune_runner.errors import OvertuneError
 from overtune_runner.study.spec import DatasetSpec
 
@@ -26,15 +27,13 @@ class ClassCount:
                 return
 
     def add(self, cells: pl.Series, separator: str | None = None) -> None:
-        """`cells` are text where there is a separator, and typed otherwise."""
         if not (self.wants_more and self._spec):
             return
         self._distinct = pl.concat([self._distinct, cells] if len(self._distinct) else [cells]).unique()
         if len(self._distinct) <= MAX_CLASSES:
             return
         try:
-            values = self._distinct.to_frame()
-            values = typed_columns(values, self._spec, separator, []) if separator else values
+            values, _ = typed_columns(RawTable(self._distinct.to_frame(), separator), self._spec, [])
             labels = typed_column(values.to_series(), [])
         except OvertuneError:  # The other columns may settle it, and the whole file gives the right row numbers.
             self.wants_more = False

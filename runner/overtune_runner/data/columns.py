@@ -1,16 +1,12 @@
-"""Makes a frame's columns into what a search needs: numbers, categories, a target, and groups or times."""
+"""Makes a frame's columns into what a search needs: numbers, categories, and groups or times."""
 
 from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
-from overtune_runner.aliases import Array, Task
-from overtune_runner.data.limits import MIN_ROWS, check_classes, check_shape
+from overtune_runner.aliases import Array
 from overtune_runner.errors import OvertuneError, unknown
-
-# A numeric target with up to this many whole values may be classes or a quantity.
-AMBIGUOUS_TARGET_VALUES = 20
 
 
 def folded(name: str) -> str:
@@ -31,25 +27,6 @@ def find_column(frame: pl.DataFrame, kind: str, wanted: str) -> str:
     if (name := column_named(frame.columns, wanted)) is None:
         raise OvertuneError(unknown(kind, wanted, frame.columns))
     return name
-
-
-def labelled(
-    frame: pl.DataFrame, target: str, task: str | None, notes: list[str]
-) -> tuple[pl.DataFrame, pl.Series, Task]:
-    """The other columns and the target, in the rows that have one."""
-    if target not in frame.columns:
-        raise OvertuneError(unknown("target", target, frame.columns))
-    check_shape(*frame.shape)
-    labels = typed_column(frame[target], notes)
-    if unlabelled := labels.null_count():
-        frame, labels = frame.filter(labels.is_not_null()), labels.drop_nulls()
-        notes.append(f"dropped {unlabelled:,} rows with no target")
-    if len(frame) < MIN_ROWS:
-        raise OvertuneError(f"it has {len(frame)} rows with a target, and overtune needs at least {MIN_ROWS}.")
-    if empty := [column.name for column in frame if not column.count()]:
-        notes.append(f"dropped empty columns: {', '.join(empty)}")
-    features = pl.DataFrame([column for column in frame if column.name != target and column.count()])
-    return features, *_target(labels, task)
 
 
 def typed_column(column: pl.Series, notes: list[str]) -> pl.Series:
@@ -81,25 +58,6 @@ def shaping(frame: pl.DataFrame, name: str, is_time: bool) -> pl.Series:
     if is_time and not column.dtype.is_float():
         raise OvertuneError(f"the time column {column.name!r} holds text, such as {column[0]!r}, not dates or numbers.")
     return column if is_time else as_enum(column)
-
-
-def _target(column: pl.Series, task: str | None) -> tuple[pl.Series, Task]:
-    n_values = column.n_unique()
-    if n_values == 1:
-        raise OvertuneError(f"the target {column.name!r} is constant, so there is nothing to predict.")
-    numeric = column.dtype.is_float()
-    whole = numeric and bool((column == column.round()).all())
-    if task is None and whole and 2 < n_values <= AMBIGUOUS_TARGET_VALUES:
-        raise OvertuneError(
-            f"the target {column.name!r} has {n_values} whole values, which could be classes or a quantity. "
-            "Add `task: classification` or `task: regression`."
-        )
-    if task == "regression" or (task is None and numeric and n_values > 2):
-        if not numeric:
-            raise OvertuneError(f"regression needs numbers, but the target {column.name!r} holds text.")
-        return column, "regression"
-    check_classes(column.name, n_values)
-    return as_enum(column.cast(pl.Int64) if whole else column), "binary" if n_values == 2 else "multiclass"
 
 
 def as_enum(column: pl.Series) -> pl.Series:

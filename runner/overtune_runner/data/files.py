@@ -1,38 +1,22 @@
 """Reads a user's CSV, Excel, Parquet or ARFF file."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
-import polars as pl
-
-from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.class_count import ClassCount
-from overtune_runner.data.columns import find_column
+from overtune_runner.data.columns import column_named
 from overtune_runner.data.delimited import read_cells
 from overtune_runner.data.limits import check_size
+from overtune_runner.data.raw_table import RawTable
+from overtune_runner.data.selection import Columns, select_columns
 from overtune_runner.data.table import Table, make_table
 from overtune_runner.data.text import Text
 from overtune_runner.data.typed_files import read_arff, read_parquet
-from overtune_runner.data.workbooks import sheet_text
+from overtune_runner.data.workbooks import read_sheet
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.naming import file_hash
 from overtune_runner.study.spec import DatasetSpec, ReadOptions
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data")
-SUFFIXES = (*TEXT_SUFFIXES, ".xlsx", ".parquet", ".pq", ".arff")
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A file's typed columns, with the names that the options gave spelt as the file spells them."""
-
-    frame: pl.DataFrame
-    target: str
-    group: str | None
-    time: str | None
-    kept: tuple[str, ...]
-    dropped: list[str]
-    notes: list[str]
+SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".parquet", ".pq", ".arff")
 
 
 def read_file(spec: DatasetSpec) -> Table:
@@ -42,39 +26,19 @@ def read_file(spec: DatasetSpec) -> Table:
     read = read_columns(spec)
     if spec.sha256 and spec.sha256 != file_hash(Path(spec.path)):
         raise OvertuneError("it changed while the study was starting. Run the command again.")
+    assert read.target
     return make_table(read.frame, Path(spec.path).stem, read.target, spec.task, read.notes, read.group, read.time)
 
 
-def read_columns(spec: DatasetSpec, keep: tuple[str, ...] = ()) -> Columns:
+def read_columns(spec: DatasetSpec) -> Columns:
     assert spec.path and spec.target
-    frame, separator = read_raw(Path(spec.path), spec, spec.target, ClassCount(spec))
-    target = find_column(frame, "target", spec.target)
-    categorical, dropped, kept = (
-        [find_column(frame, f"column in `{option}`", name) for name in names]
-        for option, names in (("categorical", spec.categorical), ("drop", spec.drop), ("keep", keep))
-    )
-    group = spec.group and find_column(frame, "group", spec.group)
-    time = spec.time and find_column(frame, "time", spec.time)
-    if target in (*dropped, *kept, group, time):
-        raise OvertuneError(f"the target, {target!r}, cannot also be dropped, kept, the group or the time.")
-    # A group's name is text, however it looks.
-    categorical += [group] if group else []
-    # Row numbers that pandas and R write. In a sorted file they give the target away.
-    dropped += [name for name in frame.columns[:1] if name in ("column 1", "Unnamed: 0") and name != target]
-    dropped += [name for name in frame.columns if name == "__index_level_0__"]
-    dropped = [name for name in dict.fromkeys(dropped) if name not in (group, time, *kept)]
-    notes = [f"dropped columns: {', '.join(dropped)}"] if dropped else []
-    frame = pl.DataFrame([column for column in frame if column.name not in dropped])
-    if separator:
-        frame = typed_columns(frame, spec.model_copy(update={"categorical": tuple(categorical)}), separator, notes)
-    frame = pl.DataFrame([c.cast(pl.String) if c.name in categorical else c for c in frame])
-    return Columns(frame, target, group, time, tuple(kept), dropped, notes)
+    return select_columns(read_raw(Path(spec.path), spec, spec.target, ClassCount(spec)), spec)
 
 
 def read_raw(
-    path: Path, options: ReadOptions, a_column: str, classes: ClassCount | None = None
-) -> tuple[pl.DataFrame, str | None]:
-    """The table whose header names `a_column`. A text file's cells are still text, and come with its separator."""
+    path: Path, options: ReadOptions, a_column: str, classes: ClassCount | None = None, code_page: str | None = None
+) -> RawTable:
+    """The table whose header names `a_column`. A text file that is not Unicode is in `code_page`, if that is known."""
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise OvertuneError(unknown("file type", suffix, SUFFIXES))
     try:
@@ -84,10 +48,13 @@ def read_raw(
         raise OvertuneError(f"cannot read it: {error.strerror}.") from None
     classes = classes or ClassCount()
     if suffix in (".parquet", ".pq"):
-        return read_parquet(path, a_column, classes), None
+        return RawTable(read_parquet(path, a_column, classes))
     if suffix == ".xlsx":
-        return read_cells(sheet_text(path, options.sheet, a_column, classes), ",", a_column, ClassCount())
-    text = Text.of(path, options.encoding)
+        raw = read_sheet(path, options.sheet, a_column)
+        if name := column_named(raw.frame.columns, a_column):
+            classes.add(raw.frame[name], raw.separator)
+        return raw
+    text = Text.of(path, options.encoding, code_page)
     if suffix == ".arff":
-        return read_arff(text, a_column, classes), None
-    return read_cells(text, options.separator, a_column, classes)
+        return RawTable(read_arff(text, a_column, classes), None, text.encoding, text.notes)
+    return read_cells(text, options, a_column, classes)

@@ -5,18 +5,28 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
-from typing import TypeVar
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+from unittest.mock import patch
 
 import openml
 import pandas as pd
 import polars as pl
+from openml.datasets import OpenMLDataset
+from openml.datasets.functions import _get_dataset_arff
 from openml.exceptions import OpenMLPrivateDatasetError, OpenMLServerException
+from urllib3 import HTTPConnectionPool
 
+from overtune_runner.data.class_count import ClassCount
 from overtune_runner.data.table import Table, make_table
+from overtune_runner.data.text import Text
+from overtune_runner.data.typed_files import read_arff
 from overtune_runner.errors import OvertuneError, UnavailableError
 
 T = TypeVar("T")
 PAUSES = (1.0, 4.0)
+# The longest wait for a connection, or for its next bytes.
+STALL_SECONDS = 60.0
 
 
 def fetch_suite(suite: str) -> list[int]:
@@ -24,16 +34,23 @@ def fetch_suite(suite: str) -> list[int]:
 
 
 def fetch_dataset(openml_id: int) -> Table:
-    def download() -> tuple[str, str | None, pd.DataFrame]:
-        dataset = openml.datasets.get_dataset(openml_id, download_data=True)
-        # The client leaves out the row id and the columns that OpenML marks as ignored.
-        return dataset.name, dataset.default_target_attribute, dataset.get_data()[0]
+    def download() -> tuple[OpenMLDataset, pd.DataFrame | bytes]:
+        dataset = openml.datasets.get_dataset(openml_id)
+        if str(dataset.format).lower() == "sparse_arff":
+            # The client cannot parse these under pandas 3, and would turn their classes into numbers.
+            return dataset, _get_dataset_arff(dataset).read_bytes()
+        return dataset, dataset.get_data(include_row_id=True, include_ignore_attribute=True)[0]
 
-    name, target, data = _with_retries(download)
-    if not target or target not in data.columns:
+    dataset, data = _with_retries(download)
+    if isinstance(data, bytes):
+        frame = read_arff(Text.of(data, "utf-8"), "", ClassCount())
+    else:
+        frame = pl.DataFrame([_series(str(column), data[column]) for column in data.columns])
+    unused = [dataset.row_id_attribute, *(dataset.ignore_attribute or [])]
+    frame = pl.DataFrame([column for column in frame if column.name not in unused])
+    if (target := dataset.default_target_attribute) not in frame.columns:
         raise OvertuneError("OpenML names no single target for it. Download it, and give `path` and `target`.")
-    frame = pl.DataFrame([_series(str(column), data[column]) for column in data.columns])
-    return make_table(frame, name, target, "regression" if frame[target].dtype.is_numeric() else "classes", [])
+    return make_table(frame, dataset.name, target, "regression" if frame[target].dtype.is_numeric() else "classes", [])
 
 
 def _series(name: str, column: pd.Series) -> pl.Series:
@@ -44,6 +61,17 @@ def _series(name: str, column: pd.Series) -> pl.Series:
     return pl.Series(name, column)
 
 
+def _bounded_waits() -> AbstractContextManager[object]:
+    """The client has no setting for a timeout. Its API calls and its downloads all pass through this method."""
+    urlopen = HTTPConnectionPool.urlopen
+
+    def with_timeout(pool: HTTPConnectionPool, *arguments: Any, **options: Any) -> Any:
+        options["timeout"] = STALL_SECONDS
+        return urlopen(pool, *arguments, **options)
+
+    return patch.object(HTTPConnectionPool, "urlopen", with_timeout)
+
+
 def _with_retries(request: Callable[[], T]) -> T:
     logging.getLogger("openml").setLevel(logging.ERROR)
     # The client logs to the root logger too, which would otherwise install a terminal handler.
@@ -52,7 +80,7 @@ def _with_retries(request: Callable[[], T]) -> T:
     users_cache = openml.config._root_cache_directory
     for pause in (*PAUSES, None):
         # The store is the cache. A fresh folder keeps a half-written download from being trusted.
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), _bounded_waits():
             openml.config.set_root_cache_directory(folder)
             try:
                 return request()

@@ -12,7 +12,7 @@ from overtune_runner.data.text import Text
 from overtune_runner.data.typed_files import read_parquet
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.store import Store
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.spec import DatasetSpec, ReadOptions
 
 MIRROR_VARIABLE = "OVERTUNE_DATASETS"
 
@@ -52,7 +52,7 @@ def _mirror_entry(openml_id: int) -> tuple[Store, dict[str, str]] | None:
     mirror = Store(location)
     if (listing := mirror.read("catalog.csv")) is None:
         raise OvertuneError(f"{MIRROR_VARIABLE} is {mirror}, which has no catalog.csv.")
-    catalog = read_cells(Text.of(listing), None, "openml_id", ClassCount())[0].rename(str.lower)
+    catalog = read_cells(Text.of(listing), ReadOptions(), "openml_id", ClassCount()).frame.rename(str.lower)
     if lacking := {"openml_id", "name", "task", "target"} - set(catalog.columns):
         raise OvertuneError(f"{mirror}/catalog.csv lacks the columns {', '.join(sorted(lacking))}.")
     entries = catalog.filter(openml_id=str(openml_id)).to_dicts()

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import PurePath
 
 from overtune_runner.data.sources import load_source
 from overtune_runner.data.table import Table
@@ -18,7 +20,9 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
     key = f"datasets/{spec.key}.parquet"
     if content := store.read(key):
         with suppress(CorruptFileError):
-            return Table.from_parquet(content, key)
+            table = Table.from_parquet(content, key)
+            # A file counts by its content, so this copy may have been made under another name.
+            return replace(table, info=replace(table.info, name=PurePath(spec.path).stem)) if spec.path else table
     with about(spec):
         if offline:
             raise OvertuneError(f"{store} has no sound copy of it. Run `overtune stage` first.")

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from overtune_runner import parquet
-from overtune_runner.data.columns import as_enum, labelled, levels_of, shaping, typed_column, values_of
+from overtune_runner.data.columns import as_enum, levels_of, shaping, typed_column, values_of
 from overtune_runner.data.dataset import DatasetInfo, Rows, Sample
+from overtune_runner.data.labels import labelled
 from overtune_runner.errors import OvertuneError
 from overtune_runner.resampling import Split, Splitter, make_split
 from overtune_runner.splitting import Structure, strata_of

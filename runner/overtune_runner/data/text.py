@@ -1,6 +1,7 @@
 """A text file that is read in blocks, since several copies of a large one would not fit in memory."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,9 +14,10 @@ import pyarrow as pa
 from overtune_runner.data.limits import check_shape
 from overtune_runner.errors import OvertuneError
 
+UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
 # What Excel and Notepad write. Among every code page there is, a few accents would be matched at random.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32", "cp1252", "cp1251", "cp932", "gb18030"]
-BLOCK = 1 << 24
+CODE_PAGES = ["cp1252", "cp1251", "cp932", "gb18030"]
+BLOCK = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,21 @@ class Text:
     encoding: str
 
     @classmethod
-    def of(cls, content: Path | bytes, encoding: str | None = None) -> "Text":
+    def of(cls, content: Path | bytes, encoding: str | None = None, code_page: str | None = None) -> "Text":
+        """`code_page` is the encoding that the file has unless it is Unicode."""
         source = content if isinstance(content, Path) else pa.py_buffer(content)
-        return cls(source, encoding or _encoding_of(source))
+        choices = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]
+        return cls(
+            source, encoding or chardet.detect(_accented(source), include_encodings=choices)["encoding"] or "utf-8"
+        )
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (
+            ()
+            if is_unicode(self.encoding)
+            else (f"read the text as {self.encoding} (if its letters look wrong, set `encoding`)",)
+        )
 
     def undecoded(self) -> pa.NativeFile:
         return pa.input_stream(self.source, compression=None)
@@ -48,12 +62,14 @@ class Text:
                 check_shape(lines := lines + block.count("\n"), columns)
 
 
-def _encoding_of(source: Path | pa.Buffer) -> str:
-    with pa.input_stream(source, compression=None) as file:
-        # ASCII is the same in most encodings, so the first block that has anything else is the one to judge by.
-        first = file.read(BLOCK)
-        later = (block for block in iter(lambda: file.read(BLOCK), b"") if not block.isascii())
-        telling = next(later, first) if first.isascii() else first
-        return (
-            chardet.detect(telling + file.read(1), max_bytes=BLOCK, include_encodings=ENCODINGS)["encoding"] or "utf-8"
-        )
+def is_unicode(encoding: str) -> bool:
+    return encoding.lower().startswith(("utf", "ascii"))
+
+
+def _accented(source: Path | pa.Buffer) -> bytes:
+    """The first words that are not ASCII, which a table's digits would drown out. UTF-16 is told by its zeros."""
+    with io.BufferedReader(pa.input_stream(source, compression=None)) as file:
+        blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
+        block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    words = (word for word in dict.fromkeys(re.findall(rb"[\x40-\xff]+", block)) if not word.isascii())
+    return block if b"\0" in block else b"\n".join(words)

@@ -2,6 +2,7 @@
 
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 import arff
 import polars as pl
@@ -13,6 +14,7 @@ from overtune_runner.data.text import Text
 from overtune_runner.errors import OvertuneError
 
 CELLS_AT_ONCE = 500_000
+ARFF_TYPES: dict[str, Any] = {"NUMERIC": pl.Float64, "REAL": pl.Float64, "INTEGER": pl.Float64, "STRING": pl.String}
 
 
 def read_parquet(source: Path | bytes, target: str, classes: ClassCount) -> pl.DataFrame:
@@ -33,10 +35,8 @@ def read_arff(text: Text, target: str, classes: ClassCount) -> pl.DataFrame:
     try:
         with text.opened() as lines:
             parsed = arff.load((line for line, _ in zip(lines, numbers, strict=False)), return_type=arff.DENSE_GEN)
-            schema = {
-                name: pl.Float64 if kind in ("NUMERIC", "REAL", "INTEGER") else pl.String
-                for name, kind in parsed["attributes"]
-            }
+            # A nominal attribute's kind is the list of its values.
+            schema = {name: ARFF_TYPES.get(str(kind), pl.Categorical) for name, kind in parsed["attributes"]}
             text.check_lines(len(schema))
             parts, name = [pl.DataFrame(schema=schema)], column_named(list(schema), target)
             while rows := list(islice(parsed["data"], CELLS_AT_ONCE // max(1, len(schema)))):

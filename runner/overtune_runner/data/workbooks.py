@@ -1,94 +1,84 @@
-"""An Excel sheet as comma-separated text, so that its header and cells are read as a text file's are."""
+"""An Excel sheet's cells as text, so that its header and columns are read as a text file's are."""
 
 import re
-import warnings
 import zipfile
-from collections.abc import Iterator
-from datetime import date, datetime, time, timedelta
-from itertools import chain, islice
+import zlib
 from pathlib import Path
-from typing import Any
 
+import fastexcel
 import polars as pl
 
-from overtune_runner.data.class_count import ClassCount
-from overtune_runner.data.columns import folded
+from overtune_runner.data.columns import column_named
 from overtune_runner.data.limits import check_shape, check_size
-from overtune_runner.data.text import Text
+from overtune_runner.data.raw_table import RawTable, header_position, trimmed, with_header
 from overtune_runner.errors import OvertuneError, unknown
 
-HEADER_WITHIN_ROWS = 50
-ROWS_AT_ONCE = 2000
-# The cells that hold anything, by column.
-Row = dict[int, str]
+HEADER_WITHIN_ROWS = 200
+# The library allocates the whole rectangle around a sheet's cells.
+MAX_RECTANGLE = 100_000_000
+# It gives a time of day or a duration as a date counted from this one.
+DAY_ZERO = pl.datetime(1899, 12, 31)
 
 
-def sheet_text(path: Path, sheet: str | None, a_column: str, classes: ClassCount) -> Text:
+def read_sheet(path: Path, wanted: str | None, a_column: str) -> RawTable:
     """The named sheet, or else the one that has `a_column`."""
-    # It is slow to import, and most data is not in Excel.
-    import openpyxl
-
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            check_size(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()))
-            sheets = {s.title: s for s in openpyxl.load_workbook(file, read_only=True, data_only=True)}
-            cells = _filled_columns(_rows(sheets[_title(sheets, sheet, a_column)]), a_column, classes)
-    except OvertuneError:
-        raise
-    except Exception as error:  # openpyxl raises whatever its parsers do.
+        _check_extent(path)
+        book = fastexcel.read_excel(path)
+        if wanted is not None and not (wanted := column_named(book.sheet_names, name := wanted)):
+            raise OvertuneError(unknown("sheet", name, book.sheet_names))
+        sheets = {title: _cells(book, title, "string") for title in ([wanted] if wanted else book.sheet_names)}
+        heads = {title: cells.head(HEADER_WITHIN_ROWS).fill_null("").rows() for title, cells in sheets.items()}
+        having = [title for title, rows in heads.items() if any(column_named(list(row), a_column) for row in rows)]
+        if len(having) > 1:
+            raise OvertuneError(
+                f"the sheets {', '.join(having)} all have {a_column!r}. Add `sheet: {having[0]}`, or another."
+            )
+        title = having[0] if having else next(iter(sheets))
+        texts, numbers = sheets[title], _cells(book, title, "float")
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, StopIteration) as error:
         raise OvertuneError(
             f"it is not a whole .xlsx workbook, or it has a password ({type(error).__name__})."
         ) from None
-    return Text.of(cells.write_csv(include_header=False).encode(), "utf-8")
+    has_commas = any(column.str.contains(r"\d,\d").any() for column in texts)
+    cells = pl.DataFrame([_exact(*pair, has_commas) for pair in zip(texts, numbers, strict=True) if pair[0].count()])
+    check_shape(*cells.shape)
+    rows = (
+        (cells := cells.rename(lambda name: f"column {cells.get_column_index(name) + 1}"))
+        .head(HEADER_WITHIN_ROWS)
+        .rows()
+    )
+    start = header_position(rows, a_column) + 1
+    raw = RawTable(cells[start:], ",", locate=lambda rows: [f"row {start + row + 1}" for row in rows])
+    return with_header(raw, rows[start - 1], sum(map(any, rows[: start - 1])))
 
 
-def _filled_columns(rows: Iterator[Row], target: str, classes: ClassCount) -> pl.DataFrame:
-    """Without the empty ones, of which a note far to the right would add thousands."""
-    head, parts, filled = list(islice(rows, HEADER_WITHIN_ROWS)), [pl.DataFrame()], set[int]()
-    titles = ((n, k, text) for n, row in enumerate(head, 1) if len(row) > 1 for k, text in row.items())
-    header_end, place, title = next((one for one in titles if folded(one[2]) == folded(target)), (0, -1, ""))
-    rows, n_rows = chain(head, rows), 0
-    while block := list(islice(rows, ROWS_AT_ONCE)):
-        filled |= (places := set[int]().union(*block))
-        classes.add(pl.Series(title, [row.get(place) for row in block[0 if n_rows else header_end :]], pl.String), ",")
-        check_shape(n_rows := n_rows + len(block), len(filled))
-        parts.append(pl.DataFrame([pl.Series(str(k), [row.get(k) for row in block], pl.String) for k in places]))
-    return pl.concat(parts, how="diagonal").select(map(str, sorted(filled)))
+def _cells(book: fastexcel.ExcelReader, title: str, dtype: fastexcel.DType) -> pl.DataFrame:
+    return book.load_sheet(title, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
 
 
-def _title(sheets: dict[str, Any], wanted: str | None, a_column: str) -> str:
-    if wanted is not None:
-        if not (matches := [title for title in sheets if folded(title) == folded(wanted)]):
-            raise OvertuneError(unknown("sheet", wanted, sheets))
-        return matches[0]
-    heads = {title: islice(_rows(sheet), HEADER_WITHIN_ROWS) for title, sheet in sheets.items()}
-    having = [
-        title for title, rows in heads.items() if any(folded(a_column) in map(folded, row.values()) for row in rows)
-    ]
-    if len(having) > 1:
-        raise OvertuneError(
-            f"the sheets {', '.join(having)} all have {a_column!r}. Add `sheet: {having[0]}`, or another."
-        )
-    return having[0] if having else next(iter(sheets))
+def _exact(texts: pl.Series, numbers: pl.Series, has_commas: bool) -> pl.Series:
+    """The library's text for a number has at most nine decimals."""
+    if (is_rounded := (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)).any():
+        texts = numbers.cast(pl.String).zip_with(is_rounded, texts).alias(texts.name)
+    if (is_time := texts.str.contains(r"^(1899-12-31|1900-01-\d\d) ").fill_null(False)).any():
+        elapsed = texts.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False) - DAY_ZERO
+        days = pl.select(elapsed.dt.total_milliseconds() / 86_400_000).to_series()
+        texts = days.cast(pl.String).zip_with(is_time, texts).alias(texts.name)
+    # Beside decimal commas, a fourth decimal keeps 1.234 from looking like a thousand.
+    return trimmed((texts.str.replace(r"^(-?\d+\.\d{3})$", "${1}0") if has_commas else texts).fill_null(""))
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
-    # Many programs write a wrong size, and formatting alone can stretch it to a million rows.
-    sheet.reset_dimensions()
-    for values in sheet.iter_rows(values_only=True):
-        if cells := {k: text for k, value in enumerate(values) if value is not None and (text := _text(value))}:
-            yield cells
-
-
-def _text(value: object) -> str:
-    match value:
-        case float():
-            # A fourth decimal keeps 1.234 from looking like a thousand.
-            return str(int(value)) if value.is_integer() else re.sub(r"(\.\d{3})$", r"\g<1>0", repr(value))
-        case datetime() | date():
-            return f"{value:%Y-%m-%d %H:%M:%S.%f}"
-        case time():
-            return repr((value.hour * 3600 + value.minute * 60 + value.second) / 86_400)
-        case timedelta():
-            return repr(value / timedelta(days=1))
-    return str(value).strip()
+def _check_extent(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_size(sum(entry.file_size for entry in archive.infolist()))
+        for xml in (archive.read(name) for name in archive.namelist() if name.startswith("xl/worksheets/sheet")):
+            columns = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>/]*>', xml))
+            last = re.match(rb'<c r="[A-Z]+(\d+)', xml[(end := xml.rfind(b'<c r="', 0, xml.rfind(b"</c>"))) : end + 20])
+            widest = max(columns, key=lambda letters: (len(letters), letters), default=b"A")
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(widest)))
+            if last and width * int(last[1]) > MAX_RECTANGLE:
+                raise OvertuneError(
+                    f"a sheet reaches column {widest.decode()} and row {int(last[1]):,}, which is over the limit of "
+                    f"{MAX_RECTANGLE:,} cells. Remove any cells far from the table, or save it as CSV."
+                )

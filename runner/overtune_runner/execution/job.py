@@ -20,6 +20,7 @@ from overtune_runner.optimizers.listed import Listed
 from overtune_runner.racing import Race
 from overtune_runner.splitting import Fold
 from overtune_runner.stopping import OUT_OF_TIME, FirstOf
+from overtune_runner.study.attachments import Plugin
 from overtune_runner.trial import MODEL, RESCORE, Outcome, Trial
 
 
@@ -87,6 +88,8 @@ class Trials:
 
 def carry_out(job: Job, scratch: Path, report: Callable[[Report], None] = lambda message: None) -> Finished:
     started = process_time()
+    for plugin in (file for file in job.group.files if isinstance(file, Plugin)):
+        plugin.check_unchanged(job.files[plugin.sha256])
     evaluate = Trials(job, report)
     constant_loss = evaluate.evaluator.constant_loss()
     problem, kind = parts.make_problem(job, constant_loss, scratch), parts.optimizer_kind(job)

@@ -2,14 +2,15 @@
 
 import hashlib
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, SerializationInfo, ValidationInfo, field_serializer, model_validator
+from pydantic import BaseModel, Field, SerializationInfo, ValidationInfo, field_serializer, model_validator
 
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.naming import file_hash
 from overtune_runner.store import Store
 from overtune_runner.study.fields import Spec
+from overtune_runner.study.plugin_uses import uses_of
 
 FOR_ID = {"id": True}
 MAX_BYTES = 50_000_000
@@ -30,11 +31,17 @@ class AttachedFile(Spec):
         file = file.model_copy(update=pinned(info.context["folder"], file.path))
         if Path(file.path).stat().st_size > MAX_BYTES:
             raise ValueError(f"{file.path} is over the limit of 50 MB.")
-        return file
+        return file._with_uses()
+
+    def _with_uses(self) -> Self:
+        return self
 
     @field_serializer("path")
     def _without_folder(self, path: str, info: SerializationInfo) -> str:
-        return "" if info.context == FOR_ID else PurePath(path).name
+        name = PurePath(path).name
+        return (
+            "" if info.context == FOR_ID else str((info.context or {}).get("paths", {}).get((name, self.sha256), name))
+        )
 
     @property
     def key(self) -> str:
@@ -59,6 +66,22 @@ class Plugin(AttachedFile):
     """Something in a user's Python file, written as FILE.py:NAME."""
 
     attribute: str
+    # The modules, data files and packages that it depends on, each with its hash or version. Filled in on reading.
+    uses: dict[str, str] = Field(default={}, exclude_if=lambda uses: not uses)
+
+    def __hash__(self) -> int:
+        return hash((self.sha256, self.attribute))
+
+    def _with_uses(self) -> Self:
+        return self.model_copy(update={"uses": uses_of(Path(self.path).read_bytes(), Path(self.path).parent)})
+
+    def check_unchanged(self, source: bytes) -> None:
+        """What this machine lacks is left to fail by itself, as the plug-in may not need it here."""
+        for name, found in uses_of(source, Path(self.path).parent, required=False).items():
+            if self.uses.get(name, found) != found:
+                raise OvertuneError(
+                    f"{PurePath(self.path).name} uses the {name}, which is not as when the study was read."
+                )
 
     @model_validator(mode="before")
     @classmethod

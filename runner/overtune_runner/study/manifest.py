@@ -42,13 +42,20 @@ class Manifest:
     study: Study | None
     runs: pa.Table
     results_version: int = RESULTS_VERSION
+    # A hash of the study file's path, which tells an edited study from another of the same name.
+    source: str | None = None
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its runs are of an earlier results version."""
+        return bool(self.study) and self.results_version < RESULTS_VERSION
 
     @property
     def name(self) -> str:
         return str(self.runs["study"][0].as_py())
 
 
-def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo]) -> None:
+def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo], source: str | None = None) -> None:
     titles = _dataset_titles(study, datasets)
     rows = []
     for run in plan_runs(study):
@@ -64,14 +71,13 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo])
             )
         )  # fmt: skip
     table = pa.table(list(map(list, zip(*rows, strict=True))), schema=SCHEMA)
-    store_manifest(store, Manifest(study, table))
+    store_manifest(store, Manifest(study, table, source=source))
 
 
-def older_manifest(store: Store, name: str) -> Manifest | None:
-    """That of the study with this name, if its runs are of an earlier results version."""
+def stored_manifest(store: Store, name: str) -> Manifest | None:
+    """None if there is none of that name, or it is damaged."""
     with suppress(parquet.CorruptFileError):
-        if (found := _read(store, _key(name))) and found.study and found.results_version < RESULTS_VERSION:
-            return found
+        return _read(store, _key(name))
     return None
 
 
@@ -84,7 +90,11 @@ def set_aside(store: Store, older: Manifest) -> str:
 
 
 def store_manifest(store: Store, manifest: Manifest) -> None:
-    header = {"study": manifest.study and manifest.study.portable(), "results_version": manifest.results_version}
+    header = {
+        "study": manifest.study and manifest.study.portable(),
+        "results_version": manifest.results_version,
+        "source": manifest.source,
+    }
     store.write(_key(manifest.name), parquet.encode(manifest.runs, header))
 
 
@@ -103,7 +113,12 @@ def _read(store: Store, key: str) -> Manifest | None:
     if not (content := store.read(key)):
         return None
     table, header = parquet.decode(content, f"{store}/{key}")
-    return Manifest(header["study"] and Study.model_validate(header["study"]), table, header.get("results_version", 1))
+    return Manifest(
+        header["study"] and Study.model_validate(header["study"]),
+        table,
+        header.get("results_version", 1),
+        header.get("source"),
+    )
 
 
 def _key(name: str) -> str:

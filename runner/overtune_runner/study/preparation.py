@@ -14,25 +14,25 @@ from overtune_runner.metrics import METRICS, check_suits
 from overtune_runner.scoring import Scorer
 from overtune_runner.status import RunStatus
 from overtune_runner.store import Store
-from overtune_runner.study.manifest import older_manifest, set_aside, write_manifest
+from overtune_runner.study.manifest import write_manifest
 from overtune_runner.study.plan import plan_runs
 from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+from overtune_runner.study.succession import Staging, succeed
 
 
 def stage_study(
-    store: Store, study: Study, on_dataset: Callable[[DatasetInfo], None], on_note: Callable[[str], None]
+    store: Store,
+    study: Study,
+    staging: Staging,
+    on_dataset: Callable[[DatasetInfo], None],
+    on_note: Callable[[str], None],
 ) -> dict[str, DatasetInfo]:
     stage_files(store, study)
     datasets = {}
     for key, spec in study.datasets.items():
         datasets[key] = stage_dataset(store, study, spec)
         on_dataset(datasets[key])
-    if older := older_manifest(store, study.name):
-        on_note(
-            f"The stored runs of {study.name} come from an earlier release, whose searches differ. "
-            f"They are kept as the study {set_aside(store, older)!r}, and {study.name} starts afresh."
-        )
-    write_manifest(store, study, datasets)
+    write_manifest(store, succeed(store, study, staging, on_note), datasets, staging.source)
     return datasets
 
 

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.results_version import READER_VERSION
 from overtune_runner.study.attachments import pinned
-from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+from overtune_runner.study.spec import DatasetSpec, Experiment, ReadOptions, Study
 
+Options = TypeVar("Options", bound=ReadOptions)
 MAX_FILE_BYTES = 1_000_000
 Location = Sequence[str | int]
 
@@ -80,7 +82,7 @@ def _pin_file(dataset: DatasetSpec, study_path: Path) -> DatasetSpec:
     if dataset.path is None:
         return dataset
     try:
-        return dataset.model_copy(update=pinned(study_path.parent, dataset.path))
+        return dataset.model_copy(update=pinned(study_path.parent, dataset.path) | {"reader_version": READER_VERSION})
     except ValueError as error:
         raise OvertuneError(f"{study_path}: datasets: path: {error}") from None
 
@@ -110,3 +112,12 @@ def reason_of(error: ErrorDetails) -> str:
     if error["type"] == "too_short":
         return "list at least one."
     return f"{error['msg'].replace('Input should', 'must')}, got {error['input']!r:.60}."
+
+
+def checked_options(kind: type[Options], **values: Any) -> Options:
+    """Options that come from a command or from Python, with None for those that were not given."""
+    try:
+        return kind(**{key: value for key, value in values.items() if value is not None})
+    except ValidationError as invalid:
+        error = invalid.errors()[0]
+        raise OvertuneError("".join(f"`{key}`: " for key in error["loc"][:1]) + reason_of(error)) from None

@@ -28,22 +28,51 @@ MAX_ITERATIONS = 100_000
 MAX_REPETITIONS = 100_000
 # Two-phase selection scores this many trials again, each on this many splits.
 RESCORED_TRIALS, RESCORING_SPLITS = 50, 10
-GROUP_OR_TIME = "give `group` if the model will meet new groups, or `time` if it will meet later rows, not both."
+
+
+def _one_character(given: object) -> str:
+    separator = "\t" if given in ("\\t", "tab") else str(given)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+        raise ValueError(f"must be one ASCII character other than a quote or a line break, got {given!r}.")
+    return separator
 
 
 class ReadOptions(Spec):
     """Settles what a text file leaves ambiguous."""
 
-    separator: Annotated[str, Field(min_length=1, max_length=1)] | None = None
+    separator: Annotated[str, BeforeValidator(_one_character)] | None = None
     decimal: Literal[".", ","] | None = None
     date_format: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    quotes: bool | None = None
+    last_year: Annotated[int, Field(ge=1900, le=2200)] | None = None
     categorical: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+
+
+class ColumnOptions(ReadOptions):
+    """What each of a table's columns is for."""
+
+    target: str | None = None
+    task: Annotated[str, one_of("task", ("classification", "regression"))] | None = None
+    class_case: Annotated[str, one_of("class_case", ("keep", "merge"))] | None = None
     drop: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    # Columns that shape the splits, and are not features.
+    group: str | None = None
+    time: str | None = None
+
+    @model_validator(mode="after")
+    def _check_split(self) -> Self:
+        if self.group and self.time:
+            raise ValueError(
+                "give `group` if the model will meet new groups, or `time` if it will meet later rows, not both."
+            )
+        return self
 
 
-class DatasetSpec(ReadOptions):
+class DatasetSpec(ColumnOptions):
     shorthand = "openml"
     openml: Count | None = None
     suite: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
@@ -51,14 +80,11 @@ class DatasetSpec(ReadOptions):
     path: str | None = None
     problem: Plugin | None = None
     options: dict[str, Any] = Field(default={})
-    target: str | None = None
-    task: Annotated[str, one_of("task", ("classification", "regression"))] | None = None
     name: Label | None = None
     # The file's content hash. It is filled in on reading, and lets a pod do without the file.
     sha256: str | None = None
-    # Columns that shape the splits, and are not features.
-    group: str | None = None
-    time: str | None = None
+    # Filled in too. With another value, the store's copy of the file is not used, as it may have been misread.
+    reader_version: int = 1
 
     @field_validator("openml", mode="before")
     @classmethod
@@ -75,13 +101,9 @@ class DatasetSpec(ReadOptions):
         if self.problem is None:
             self._refuse(["options"], "applies only with `problem`")
         if self.path is None:
-            self._refuse(
-                [*ReadOptions.model_fields, "target", "task", "sha256", "group", "time"], "applies only with `path`"
-            )
+            self._refuse([*ColumnOptions.model_fields, "sha256"], "applies only with `path`")
         elif self.target is None:
             raise ValueError("a data file needs `target`, the column to predict.")
-        if self.group and self.time:
-            raise ValueError(GROUP_OR_TIME)
         if self.suite:
             self._refuse(["name"], "does not apply to a suite")
         return self
@@ -226,10 +248,20 @@ class Study(Spec):
     def files(self) -> list[AttachedFile]:
         return attached_files(self)
 
-    def portable(self, defaults: bool = True) -> dict[str, Any]:
-        """The study as plain data. A store gets published, so it holds a file's name but not its folder."""
+    def portable(self, defaults: bool = True, paths: dict[tuple[str, str], str] | None = None) -> dict[str, Any]:
+        """The study as plain data. A store gets published, so it holds a file's name but not its folder.
+
+        `paths` gives attached files other paths, by their name and hash.
+        """
         bare = self.replace_datasets(lambda d: [d.model_copy(update={"path": d.path and PurePath(d.path).name})])
-        return bare.model_dump(mode="json", exclude_none=True, exclude_defaults=not defaults)
+        return bare.model_dump(
+            mode="json", exclude_none=True, exclude_defaults=not defaults, context={"paths": paths or {}}
+        )
+
+    def with_repetitions(self, counts: Callable[[Experiment], int]) -> Self:
+        """With at most that many in each experiment."""
+        capped = [e.model_copy(update={"repetitions": min(e.repetitions, counts(e))}) for e in self.experiments]
+        return self.model_copy(update={"experiments": capped})
 
     def replace_datasets(self, replace: Callable[[DatasetSpec], list[DatasetSpec]]) -> Self:
         experiments = []

@@ -1,6 +1,7 @@
 """tune as scikit-learn estimators."""
 
 import numbers
+import warnings
 from collections.abc import Sequence
 from time import monotonic
 from typing import Any, Self
@@ -14,10 +15,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from overtune_runner.aliases import Array
-from overtune_runner.errors import InvalidValueError, OvertuneError, unknown
+from overtune_runner.data.columns import folded
+from overtune_runner.data.labels import case_variants
+from overtune_runner.data.raw_table import RawTable
+from overtune_runner.data.selection import Columns, select_columns
+from overtune_runner.errors import InvalidValueError, OvertuneError
+from overtune_runner.study.reading import checked_options
+from overtune_runner.study.spec import ColumnOptions, ReadOptions
 from overtune_runner.tuning.problem import pose
 from overtune_runner.tuning.settings import Settings
 from overtune_runner.tuning.tuner import tune
+
+UNMIXED = ("date", "decimal", "integer", "floating", "mixed-integer-float")
 
 
 class _Tuned(BaseEstimator):  # type: ignore[misc]
@@ -31,8 +40,15 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         keep: Sequence[str] = (),
         group: str | None = None,
         time: str | None = None,
+        categorical: Sequence[str] = (),
+        numeric: Sequence[str] = (),
+        decimal: str | None = None,
+        date_format: str | None = None,
+        last_year: int | None = None,
         random_state: Any = 0,
     ) -> None:
+        self.categorical, self.numeric, self.decimal = categorical, numeric, decimal
+        self.date_format, self.last_year = date_format, last_year
         self.metric, self.iterations, self.minutes, self.random_state = metric, iterations, minutes, random_state
         self.drop, self.keep, self.group, self.time = drop, keep, group, time
 
@@ -48,25 +64,30 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(frame, y)
         if len(y) < 2:
             raise InvalidValueError(f"Tuning needs at least 2 rows, got n_samples={len(y)}.")
-        drop, keep = ((names,) if isinstance(names, str) else tuple(names) for names in (self.drop, self.keep))
         try:
-            for name in set(drop).difference(frame.columns):
-                raise OvertuneError(unknown("column in `drop`", name, frame.columns))
             settings = Settings(
                 metric=self.metric,
-                keep=keep,
-                group=self.group,
-                time=self.time,
                 iterations=self.iterations,
                 minutes=self.minutes,
                 seed=int(seed if isinstance(seed, numbers.Integral) else check_random_state(seed).randint(2**31)),
                 **options,
             )
-            problem = pose(pl.DataFrame([column for column in frame if column.name not in drop]), y, classes, settings)
+            problem = pose(self._columns(frame), y, classes, settings)
             self.model_, self.report_ = tune(problem, settings, started)
         except OvertuneError as error:
             raise InvalidValueError(error) from None
         return problem.classes
+
+    def _columns(self, frame: pl.DataFrame) -> Columns:
+        given = {key: value for key, value in self.get_params().items() if key in ColumnOptions.model_fields}
+        for key in ("drop", "keep", "categorical", "numeric"):
+            given[key] = (given[key],) if isinstance(given[key], str) else tuple(given[key])
+        columns = select_columns(RawTable(frame), checked_options(ColumnOptions, **given))
+        asked = set(map(folded, given["drop"]))
+        if unasked := [name for name in columns.dropped if folded(name) not in asked]:
+            message = f"These columns are empty or identify rows, and were dropped: {', '.join(unasked)}."
+            warnings.warn(f"{message} To use an identifier, list it under `keep`.", UserWarning, stacklevel=4)
+        return columns
 
     def _frame(self, X: Any, reset: bool) -> pl.DataFrame:
         """An array's columns are named x0, x1 and so on."""
@@ -90,7 +111,7 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
     def _blend(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
         try:
-            return self.model_.blend(self._frame(X, reset=False))
+            return self.model_.blend(self.model_.schema.read(RawTable(self._frame(X, reset=False)), ReadOptions()))
         except OvertuneError as error:
             raise InvalidValueError(error) from None
 
@@ -121,11 +142,18 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         keep: Sequence[str] = (),
         group: str | None = None,
         time: str | None = None,
+        categorical: Sequence[str] = (),
+        numeric: Sequence[str] = (),
+        decimal: str | None = None,
+        date_format: str | None = None,
+        last_year: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.positive, self.costs = positive, costs
         budget: dict[str, Any] = {"iterations": iterations, "minutes": minutes, "random_state": random_state}
-        super().__init__(metric=metric, drop=drop, keep=keep, group=group, time=time, **budget)
+        columns: dict[str, Any] = {"drop": drop, "keep": keep, "categorical": categorical, "numeric": numeric}
+        spelling: dict[str, Any] = {"decimal": decimal, "date_format": date_format, "last_year": last_year}
+        super().__init__(metric=metric, group=group, time=time, **columns, **spelling, **budget)
 
     def fit(self, X: Any, y: Any) -> Self:
         frame, labels = self._frame(X, reset=True), self._target(y, None)
@@ -135,6 +163,10 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
             raise InvalidValueError("The target has only one class, so there is nothing to predict.")
         # By value, so that 1 names the class 1.0.
         names = {label: str(label) for label in self.classes_.tolist()}
+        for variants in case_variants(names.values()):
+            warnings.warn(
+                f"The classes {variants} differ only in letter case, and stay apart.", UserWarning, stacklevel=2
+            )
 
         def name(label: object) -> str:
             return names.get(label, str(label))
@@ -155,15 +187,10 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
 
 
 def _from_pandas(column: pd.Series) -> pl.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pl.Series(pl.from_pandas(column.astype(object).astype("string"))).cast(pl.Categorical)
     column = column.infer_objects() if column.dtype == object else column
-    # Categories of any type, and columns that mix types, are text.
-    as_text = column.dtype == object or isinstance(column.dtype, pd.CategoricalDtype)
-    if as_text and pd.api.types.infer_dtype(column) not in (
-        "date",
-        "decimal",
-        "integer",
-        "floating",
-        "mixed-integer-float",
-    ):
-        column = column.astype(object).astype("string")
+    # A column that mixes types is read from its text, as a file's would be.
+    if column.dtype == object and pd.api.types.infer_dtype(column) not in UNMIXED:
+        column = column.astype("string")
     return pl.Series(pl.from_pandas(column))

@@ -7,13 +7,14 @@ import polars as pl
 
 from overtune_runner.aliases import Array, Task
 from overtune_runner.data.columns import shaping, values_of
+from overtune_runner.data.selection import Columns
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.metrics import check_suits, default_metric
 from overtune_runner.naming import derive_seed
 from overtune_runner.scoring import Scorer
 from overtune_runner.splitting import Fold, Structure, strata_of
 from overtune_runner.tuning.schema import Schema
-from overtune_runner.tuning.screening import giveaways, is_identifier, may_be_a_group
+from overtune_runner.tuning.screening import giveaways, may_be_a_group
 from overtune_runner.tuning.settings import Settings
 
 FOLDS = 5
@@ -43,24 +44,18 @@ class TuningProblem:
     warnings: list[str]
 
 
-def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) -> TuningProblem:
-    """`frame` has no target column. `y` holds positions in `classes`, or values where that is empty."""
-    for name in filter(None, (settings.group, settings.time, *settings.keep)):
-        if name not in frame.columns:
-            raise OvertuneError(unknown("column", name, frame.columns))
+def pose(columns: Columns, y: Array, classes: list[str], settings: Settings) -> TuningProblem:
+    """The columns do not hold the target. `y` has positions in `classes`, or values where that is empty."""
+    frame, group, time = columns.frame, columns.group, columns.time
     task: Task = "regression" if not classes else "binary" if len(classes) == 2 else "multiclass"
     y, classes = _positive_last(y, classes, settings.positive)
     metric = settings.metric or _suitable_metric(y, task)
     check_suits(metric, task)
-    groups, times = (
-        values_of(shaping(frame, n, n == settings.time)) if n else None for n in (settings.group, settings.time)
-    )
+    groups, times = (values_of(shaping(frame, name, name == time)) if name else None for name in (group, time))
     structure = Structure(strata_of(y, len(classes)), groups, times)
-    features = [column for column in frame if column.name not in (settings.group, settings.time)]
-    dropped = [column.name for column in features if column.name not in settings.keep and is_identifier(column)]
-    if not (kept := [column for column in features if column.name not in dropped]):
-        raise OvertuneError(f"there is no column to predict from. These identify rows: {', '.join(dropped) or 'none'}.")
-    schema = Schema.of(pl.DataFrame(kept))
+    if not (kept := [column for column in frame if column.name not in (group, time)]):
+        raise OvertuneError("there is no column to predict from.")
+    schema = Schema.of(pl.DataFrame(kept), columns.spelling)
     X, seed = schema.matrix(frame), derive_seed(settings.seed, "split")
     centre, scale = (0.0, 1.0) if classes else (float(y.mean()), float(y.std()) or 1.0)
 
@@ -72,7 +67,7 @@ def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) 
     warnings += [
         f"{column.name} looks like an id that repeats. If the model will meet new ones, make it the group."
         for column in kept
-        if not settings.group and column.name not in settings.keep and may_be_a_group(column)
+        if not group and column.name not in columns.kept and may_be_a_group(column)
     ]
     if rare := [
         name for name, count in zip(classes, np.bincount(y) if classes else [], strict=True) if count < FEW_ROWS
@@ -80,7 +75,9 @@ def pose(frame: pl.DataFrame, y: Array, classes: list[str], settings: Settings) 
         warnings.append(f"These classes have under {FEW_ROWS} rows, too few to judge by: {', '.join(rare[:20])}.")
     scorer, target = Scorer.of(metric, classes, settings.costs), y if classes else (y - centre) / scale
     folds = _folds(structure, len(X), X.shape[1], seed)
-    return TuningProblem(schema, X, target, centre, scale, classes, task, scorer, structure, folds, dropped, warnings)
+    return TuningProblem(
+        schema, X, target, centre, scale, classes, task, scorer, structure, folds, columns.dropped, warnings
+    )
 
 
 def _positive_last(y: Array, classes: list[str], positive: str | None) -> tuple[Array, list[str]]:

@@ -8,14 +8,15 @@ from typing import Any
 
 import skops.io
 
+from overtune_runner.data.cell_types import Spelling
 from overtune_runner.errors import OvertuneError
 from overtune_runner.store import Store
 from overtune_runner.trace import library_versions
 from overtune_runner.tuning.blending import Decision
 from overtune_runner.tuning.model import Member, Model
+from overtune_runner.tuning.model_files import MODEL_FILE, REPORT_FILE
 from overtune_runner.tuning.schema import Schema
 
-MODEL_FILE, REPORT_FILE = "model.skops", "report.json"
 FORMAT = 1
 # What our models hold beyond the types that skops trusts. A stored model names these, so they must not move.
 TRUSTED = [
@@ -39,14 +40,15 @@ class SavedModel:
 
 
 def save_model(folder: Path, saved: SavedModel, report: dict[str, Any]) -> None:
-    model = saved.model
+    model, schema = saved.model, asdict(saved.model.schema)
     # Plain containers, so that our own classes may change.
     content = {
         "format": FORMAT,
         "versions": library_versions(),
         "classes": saved.classes,
         "identifiers": saved.identifiers,
-        "schema": json.dumps(asdict(model.schema)),
+        "spelling": json.dumps(schema.pop("spelling")),
+        "schema": json.dumps(schema),
         "features": model.features,
         "members": [[member.weight, member.features, member.learner] for member in model.members],
         "decision": [model.decision.frequencies, model.decision.utilities],
@@ -63,7 +65,8 @@ def load_model(folder: Path) -> SavedModel:
         content = skops.io.load(file, trusted=TRUSTED)
         if content["format"] > FORMAT:
             raise OvertuneError(f"{file} was written by a later release. Upgrade overtune.")
-        schema, classes = Schema(**json.loads(content["schema"])), content["classes"]
+        spelling = Spelling(**json.loads(content["spelling"])) if "spelling" in content else None
+        schema, classes = Schema(**json.loads(content["schema"]), spelling=spelling), content["classes"]
         members, decision = [Member(*member) for member in content["members"]], Decision(*content["decision"])
         model = Model(schema, len(classes), content["features"], members, decision, *content["target"])
         return SavedModel(model, classes, content["identifiers"])

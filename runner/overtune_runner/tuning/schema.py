@@ -1,13 +1,16 @@
 """The columns that a tuned model learned from, and how to find them again in new rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from overtune_runner.aliases import Array
-from overtune_runner.data.columns import as_enum, levels_of, typed_column
-from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.data.cell_types import Spelling, typed_columns
+from overtune_runner.data.columns import as_enum, find_column, levels_of, typed_column
+from overtune_runner.data.raw_table import RawTable
+from overtune_runner.errors import OvertuneError
+from overtune_runner.study.spec import ReadOptions
 from overtune_runner.tuning.features import Layout
 
 UNSEEN = -1
@@ -20,14 +23,17 @@ class Schema:
     temporal: list[str]
     # Each categorical column's sorted levels.
     levels: dict[str, list[str]]
+    # None in a model of release 0.2.0.
+    spelling: Spelling | None = None
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> "Schema":
+    def of(cls, frame: pl.DataFrame, spelling: Spelling) -> "Schema":
         typed = [typed_column(column, []) for column in frame]
         return cls(
             [column.name for column in typed if column.dtype.is_float()],
             [column.name for column in frame if column.dtype.is_temporal()],
             {c.name: levels_of(as_enum(c)) for c in typed if not c.dtype.is_float()},
+            spelling,
         )
 
     @property
@@ -37,14 +43,23 @@ class Schema:
     def layout(self, n_classes: int) -> Layout:
         return Layout(len(self.numeric), [len(levels) for levels in self.levels.values()], n_classes)
 
+    def read(self, raw: RawTable, options: ReadOptions) -> pl.DataFrame:
+        """The model's columns in new rows, typed as they were when it was tuned."""
+        try:
+            cells = [raw.frame[find_column(raw.frame, "column", name)].alias(name) for name in self.names]
+        except OvertuneError as error:
+            raise OvertuneError(f"the model needs a column that the table lacks: {error}") from None
+        if not (self.spelling or raw.separator):
+            # Such a model took a Parquet file's texts as they stood, NA among them.
+            return pl.DataFrame(cells)
+        numeric = tuple(name for name in self.numeric if name not in self.temporal)
+        kinds = options.model_copy(update={"categorical": tuple(self.levels), "numeric": numeric})
+        return typed_columns(replace(raw, frame=pl.DataFrame(cells)), kinds, [], self.spelling)[0]
+
     def matrix(self, frame: pl.DataFrame) -> Array:
         """Numbers, then category codes. A missing or unseen category is -1."""
         matrix = np.empty((len(frame), len(self.names)))
         for position, name in enumerate(self.names):
-            if name not in frame.columns:
-                raise OvertuneError(
-                    f"the model needs a column that these rows lack: {unknown('column', name, frame.columns)}"
-                )
             matrix[:, position] = self._codes(frame[name]) if name in self.levels else self._numbers(frame[name])
         return matrix
 
@@ -73,4 +88,7 @@ class Schema:
 
         # Another program may write 7 as 7.0, or true as TRUE.
         respelt = texts.str.strip_suffix(".0").str.to_lowercase()
-        return codes_of(texts).fill_null(codes_of(respelt)).fill_null(UNSEEN).to_numpy()
+        # A spreadsheet drops a code's leading zeros.
+        unpadded = pl.Series(levels, dtype=pl.String).str.replace(r"^0+(\d+)$", "$1")
+        padded = respelt.replace(unpadded, levels) if unpadded.is_unique().all() else respelt
+        return codes_of(texts).fill_null(codes_of(respelt)).fill_null(codes_of(padded)).fill_null(UNSEEN).to_numpy()

@@ -1,6 +1,5 @@
 """Finds the columns that would make a score look better than the model is."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,29 +7,12 @@ import polars as pl
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from overtune_runner.aliases import Array
+from overtune_runner.data.selection import ID_NAME
 
-ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index|row|rowid|rownum)$)|[a-z](Id|ID)$")
 FEWEST_ROWS = 20
-# A few rows may have been entered twice.
-NEARLY_ALL = 0.98
 SCREENED_ROWS = 2000
 # A column gives the target away if, alone, it leaves under this share of the trivial predictor's error.
 GIVEAWAY = 0.05
-
-
-def is_identifier(column: pl.Series) -> bool:
-    """Nearly each row has its own value: a text, or a whole number that counts rows or is named as an id."""
-    values = column.drop_nulls()
-    if len(values) < FEWEST_ROWS or values.n_unique() < NEARLY_ALL * len(values) or values.dtype.is_temporal():
-        return False
-    if not values.dtype.is_numeric():
-        return True
-    numbers = values.cast(pl.Float64).to_numpy()
-    if not (numbers == numbers.round()).all():
-        return False
-    steps = np.diff(numbers)
-    in_order = max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL
-    return bool(in_order or np.ptp(numbers) < 3 * len(numbers) or ID_NAME.search(column.name))
 
 
 def may_be_a_group(column: pl.Series) -> bool:

@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from overtune_runner.errors import OvertuneError, unknown
 from overtune_runner.metrics import METRICS
 from overtune_runner.scoring import Costs
-from overtune_runner.study.spec import GROUP_OR_TIME
 
 DEFAULT_ITERATIONS, DEFAULT_MINUTES = 20, 10
 MAX_ITERATIONS = 1000
@@ -17,9 +16,6 @@ class Settings:
     metric: str | None = None
     costs: Costs | None = None
     positive: str | None = None
-    keep: tuple[str, ...] = ()
-    group: str | None = None
-    time: str | None = None
     iterations: int | None = None
     minutes: float | None = None
     seed: int = 0
@@ -29,8 +25,6 @@ class Settings:
             raise OvertuneError(unknown("metric", self.metric, METRICS))
         if (self.metric == "cost") != bool(self.costs):
             raise OvertuneError("the metric `cost` and the cost of each mistake go together.")
-        if self.group and self.time:
-            raise OvertuneError(GROUP_OR_TIME)
         if self.iterations is not None and not (
             isinstance(self.iterations, Integral) and 1 <= self.iterations <= MAX_ITERATIONS
         ):

@@ -1,17 +1,11 @@
 """Searches, blends, assesses and refits."""
 
-import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 from time import process_time
 
 import numpy as np
-import sklearn
-from joblib import cpu_count, parallel_config
-from threadpoolctl import ThreadpoolController
 
 from overtune_runner.aliases import Array, Config
 from overtune_runner.errors import OvertuneError
@@ -29,11 +23,9 @@ from overtune_runner.tuning.learners import features_of
 from overtune_runner.tuning.model import Member, Model
 from overtune_runner.tuning.portfolio import proposals
 from overtune_runner.tuning.problem import TuningProblem
+from overtune_runner.tuning.quiet import quiet_and_frugal
 from overtune_runner.tuning.settings import Settings
 from overtune_runner.tuning.trials import NO_TIME, Candidates
-
-# On fewer cells than this, threads cost more than they save.
-THREADED_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -74,7 +66,7 @@ def tune(
         on_trial(iteration)
         return outcome
 
-    with _quiet_and_frugal(problem.X.size):
+    with quiet_and_frugal(problem.X.size):
         optimizer = Listed(proposals(problem.task, len(problem.y), derive_seed(settings.seed, "search")))
         stopping = FirstOf([TrialBudget(settings.most_trials), candidates])
         trials, reason = search(optimizer, evaluate, PlainFeedback(), stopping, constant_loss=0.0)
@@ -134,21 +126,3 @@ def _refit(fitter: Fitter, configs: list[Config], weights: Array) -> tuple[dict[
             if features_of(config) == kind
         ]
     return features, members
-
-
-@contextmanager
-def _quiet_and_frugal(cells: int) -> Iterator[None]:
-    threads = cpu_count() if cells > THREADED_CELLS else 1
-    with (
-        warnings.catch_warnings(action="ignore"),
-        sklearn.config_context(skip_parameter_validation=True, transform_output="default"),
-        # A user's own lower limit stands.
-        _thread_pools().limit(limits=1 if threads == 1 else None),
-        parallel_config("threading", n_jobs=threads),
-    ):
-        yield
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -10,6 +10,7 @@ import polars as pl
 from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import find_column
 from overtune_runner.data.files import read_raw
+from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.text import Text
 from overtune_runner.errors import OvertuneError
 from overtune_runner.metrics import METRICS
@@ -31,9 +32,10 @@ UNFINISHED = "running|waiting|pending"
 
 def read_table(path: Path, hints: Hints) -> Search:
     if path.suffix.lower() == ".json":
-        frame, separator = _read_json(path), None
+        raw = RawTable(_read_json(path))
     else:
-        frame, separator = read_raw(path, hints.reading, hints.val or "mean_test_score")
+        raw = read_raw(path, hints.reading, hints.val or "mean_test_score").without_empty_rows()
+    frame = raw.frame
     scores = [name for name in frame.columns if CV_SCORE.fullmatch(name)]
     val = find_column(frame, "column", hints.val) if hints.val else _only_score(frame, scores, hints)
     scorer = CV_SCORE.fullmatch(val)
@@ -46,7 +48,7 @@ def read_table(path: Path, hints: Hints) -> Search:
     test = hints.test and find_column(frame, "column", hints.test)
     budget = "n_resources" if scorer and "n_resources" in frame.columns else None
     measured = list(dict.fromkeys(filter(None, (val, test, budget, *folds))))
-    numbers = _numbers(frame.select([pl.lit(frame[name]) for name in measured]), separator, hints)
+    numbers = _numbers(replace(raw, frame=pl.DataFrame([frame[name].cast(pl.String) for name in measured])), hints)
     state = next((name for name in frame.columns if name.lower() in ("state", "status")), None)
     parameters = [name for name in frame.columns if re.match(r"params?[_./]|config[_./]", name)]
     parameters = parameters or [name for name in frame.columns if name not in (*measured, state)]
@@ -84,12 +86,8 @@ def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
     return found[0]
 
 
-def _numbers(columns: pl.DataFrame, separator: str | None, hints: Hints) -> pl.DataFrame:
-    typed = typed_columns(columns.cast(pl.String), hints.reading, separator or ",", [])
-    for column in typed:
-        if column.count() and not column.dtype.is_numeric():
-            raise OvertuneError(f"column {column.name!r} must hold numbers, but it has {column.drop_nulls()[0]!r}.")
-    return typed.cast(pl.Float64)
+def _numbers(raw: RawTable, hints: Hints) -> pl.DataFrame:
+    return typed_columns(raw, hints.reading.model_copy(update={"numeric": tuple(raw.frame.columns)}), [])[0]
 
 
 def _config(cells: dict[str, Any], parameters: list[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Puts audited searches into a store, as a study that the warehouse and the app open."""
 
 import json
+from itertools import chain, count
 from typing import Any
 
 import pyarrow as pa
@@ -11,18 +12,16 @@ from overtune_runner.metrics import METRICS, UNKNOWN_METRIC
 from overtune_runner.naming import digest
 from overtune_runner.store import Store
 from overtune_runner.study import manifest
-from overtune_runner.trace import SCHEMA, trace_key
+from overtune_runner.trace import SCHEMA, read_trace, trace_key
 from overtune_warehouse.audit.searches import ForeignTrial, Scale, Search
 from overtune_warehouse.audit.verdict import Audit
 
 IMPORTED = "imported"
 
 
-def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]) -> None:
-    """They join the study of that name. An earlier import of a search with the same name and tool is replaced."""
-    earlier = next(
-        (m for m in (manifest.read_manifests(store) if store.versions("studies") else []) if m.name == name), None
-    )
+def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]], folder: str) -> list[str]:
+    """They join the study of that name. Returns their titles in it, which name their `folder` where they must."""
+    earlier, titles = manifest.stored_manifest(store, name), []
     if earlier and earlier.study:
         raise OvertuneError(f"{store} has a study named {name!r} that was not imported. Give another --name.")
     listed = {(row["dataset"], row["optimizer"]): row for row in (earlier.runs.to_pylist() if earlier else [])}
@@ -38,11 +37,15 @@ def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]
         header = {"run_id": run_id, "settings": settings, "task": task, "metric": metric, "n_val": audit.val_size}
         header |= {"stop_reason": "its own tool", "limit_fired": False, "versions": {}}
         store.write(trace_key(run_id), parquet.encode(pa.Table.from_pylist(rows, SCHEMA), header))
-        listed[search.name, search.tool] = {
+        # A search replaces only an earlier state of itself.
+        choices = chain([search.name, f"{search.name} ({folder})"], (f"{search.name} ({folder} {n})" for n in count(2)))
+        title = next(one for one in choices if _continues(rows, store, listed.get((one, search.tool))))
+        titles.append(title)
+        listed[title, search.tool] = {
             "run_id": run_id,
             "study": name,
             "experiment": search.tool,
-            "dataset": search.name,
+            "dataset": title,
             "dataset_key": run_id,
             "task": task,
             "optimizer": search.tool,
@@ -53,6 +56,16 @@ def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]
     manifest.store_manifest(
         store, manifest.Manifest(None, pa.Table.from_pylist(list(listed.values()), manifest.SCHEMA))
     )
+    return titles
+
+
+def _continues(rows: list[dict[str, Any]], store: Store, listed: dict[str, Any] | None) -> bool:
+    """Whether these trials include all those of the listed search, if there is one."""
+    if listed is None or (trace := read_trace(store, listed["run_id"], ["config", "val_loss"])) is None:
+        return True
+    return {tuple(row.values()) for row in trace.trials.to_pylist()} <= {
+        (row["config"], row.get("val_loss")) for row in rows
+    }
 
 
 def _row(number: int, trial: ForeignTrial, scale: Scale, top_budget: float) -> dict[str, Any]:

@@ -1,0 +1,118 @@
+"""Turns a raw table into the typed columns that a search learns from. Studies, `tune` and the estimators share it."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from overtune_runner.data.cell_types import Spelling, typed_columns
+from overtune_runner.data.columns import find_column
+from overtune_runner.data.labels import as_written, with_case_settled
+from overtune_runner.data.raw_table import RawTable
+from overtune_runner.errors import OvertuneError
+from overtune_runner.study.spec import ColumnOptions
+
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index|row|rowid|rownum)$)|[a-z](Id|ID)$")
+MIN_IDENTIFIER_ROWS = 20
+# A few rows may have been entered twice.
+NEARLY_ALL = 0.98
+TOTAL = re.compile(r"(?i)((grand |sub)?totals?|totale|sum|summe|gesamt(summe)?|average|mean):?")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Names are spelt as the table spells them."""
+
+    frame: pl.DataFrame
+    target: str | None
+    group: str | None
+    time: str | None
+    kept: tuple[str, ...]
+    # Every column that is left out, and those of them by which a row can be found again.
+    dropped: list[str]
+    identifiers: list[str]
+    spelling: Spelling
+    notes: list[str]
+
+
+def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
+    """Without a target, no row is dropped."""
+    target, group, time = (
+        name and find_column(raw.frame, role, name)
+        for role, name in (("target", options.target), ("group", options.group), ("time", options.time))
+    )
+    categorical, numeric, dropped, kept = (
+        [find_column(raw.frame, f"column in `{option}`", name) for name in getattr(options, option)]
+        for option in ("categorical", "numeric", "drop", "keep")
+    )
+    if target:
+        if target in (*dropped, *kept, group, time):
+            raise OvertuneError(f"the target, {target!r}, cannot also be dropped, kept, the group or the time.")
+        _refuse_total_row(raw := raw.without_empty_rows())
+    # Row numbers that pandas and R write. In a sorted file they give the target away.
+    dropped += [name for name in raw.frame.columns[:1] if name in ("column 1", "Unnamed: 0")]
+    dropped += [name for name in raw.frame.columns if name == "__index_level_0__"]
+    dropped = [name for name in dict.fromkeys(dropped) if name not in (target, group, time, *kept)]
+    identifiers = [name for name in dropped if ID_NAME.search(name) or _is_unique(raw.frame[name])]
+    notes = [f"dropped columns: {', '.join(dropped)}"] if dropped else []
+    raw = replace(raw, frame=pl.DataFrame([column for column in raw.frame if column.name not in dropped]))
+
+    # A group's name is text however it looks, and a time or a regression target is not.
+    categorical += [group] if group else []
+    numeric += [
+        name for name in (time, options.task == "regression" and target) if name and _is_digits(raw.frame[name])
+    ]
+    exact = options.model_copy(update={"categorical": tuple(categorical), "numeric": tuple(numeric)})
+    frame, spelling = typed_columns(raw, exact, notes)
+    frame = pl.DataFrame([column.cast(pl.String) if column.name in categorical else column for column in frame])
+    if target:
+        labels = with_case_settled(
+            as_written(raw.frame[target], frame[target], options.task), options.class_case, notes
+        )
+        raw = replace(raw, frame=frame.with_columns(labels))
+        raw = raw.without((labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null(), "with no target")
+        frame = raw.frame
+
+    features = [column for column in frame if column.name not in (target, group, time)]
+    empty = [c.name for c in features if len(c) and not (c.fill_nan(None) if c.dtype.is_float() else c).count()]
+    found = [column.name for column in features if column.name not in kept and is_identifier(column)]
+    notes += [f"dropped empty columns: {', '.join(empty)}"] if empty else []
+    notes += [f"dropped columns that identify rows (`keep` undoes it): {', '.join(found)}"] if found else []
+    frame = pl.DataFrame([column for column in frame if column.name not in (*empty, *found)])
+    if found and len(features) == len(empty) + len(found):
+        raise OvertuneError(f"there is no column to predict from. These identify rows: {', '.join(found)}. See `keep`.")
+    dropped, identifiers = [*dropped, *empty, *found], [*identifiers, *found]
+    return Columns(frame, target, group, time, tuple(kept), dropped, identifiers, spelling, [*raw.notes, *notes])
+
+
+def is_identifier(column: pl.Series) -> bool:
+    """Nearly each row has its own value: a text, or a whole number that is in the rows' order or named as an id."""
+    if column.dtype.is_temporal() or not _is_unique(column):
+        return False
+    if not column.dtype.is_numeric():
+        return True
+    numbers = column.drop_nulls().cast(pl.Float64).to_numpy()
+    steps = np.diff(numbers)
+    in_order = max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL
+    return bool((numbers == numbers.round()).all() and (in_order or ID_NAME.search(column.name)))
+
+
+def _is_unique(column: pl.Series) -> bool:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+        return False
+    values = column.drop_nulls()
+    return len(values) >= MIN_IDENTIFIER_ROWS and values.n_unique() >= NEARLY_ALL * len(values)
+
+
+def _is_digits(column: pl.Series) -> bool:
+    return column.dtype == pl.String and bool(column.str.contains(r"^0\d+$").any())
+
+
+def _refuse_total_row(raw: RawTable) -> None:
+    for column in raw.frame if len(raw.frame) else []:
+        if column.dtype == pl.String and TOTAL.fullmatch(last := column[-1] or "") and (column == last).sum() == 1:
+            raise OvertuneError(
+                f"its last row, {raw.place(len(column) - 1)}, is named {last!r}, and seems to sum up the others. "
+                "Remove it, or move it up if it is data."
+            )

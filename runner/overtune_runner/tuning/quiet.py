@@ -1,0 +1,56 @@
+"""Silences the learners and limits their threads while `tune` runs, in a way that is safe when several fits overlap."""
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import sklearn
+from joblib import cpu_count, parallel_config
+from threadpoolctl import ThreadpoolController
+
+# On fewer cells than this, threads cost more than they save.
+THREADED_CELLS = 200_000
+
+_lock, _process_wide = threading.Lock(), ExitStack()
+_tuning_threads: list[int] = []
+
+
+class _MatchesWhileTuning(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return threading.get_ident() in _tuning_threads
+
+
+class _LearnersWarning(Warning, metaclass=_MatchesWhileTuning):
+    """As a filter's category, it matches every warning of a thread that is tuning, and none of any other."""
+
+
+@contextmanager
+def quiet_and_frugal(cells: int) -> Iterator[None]:
+    threads = cpu_count() if cells > THREADED_CELLS else 1
+    # A user's own lower limit stands.
+    limit = 1 if threads == 1 else None
+    with _lock:
+        # The warning filters and BLAS's threads belong to the process, so the last fit to end restores them.
+        if not _tuning_threads:
+            _process_wide.enter_context(warnings.catch_warnings(action="ignore", category=_LearnersWarning))
+            _process_wide.enter_context(_thread_pools().select(user_api="blas").limit(limits=limit))
+        _tuning_threads.append(threading.get_ident())
+    try:
+        with (
+            sklearn.config_context(skip_parameter_validation=True, transform_output="default"),
+            _thread_pools().select(user_api="openmp").limit(limits=limit),
+            parallel_config("threading", n_jobs=threads),
+        ):
+            yield
+    finally:
+        with _lock:
+            _tuning_threads.remove(threading.get_ident())
+            if not _tuning_threads:
+                _process_wide.close()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
