@@ -102,7 +102,7 @@ def stored_results(location):
 
 
 def in_process(*arguments, code=0, cwd):
-    """As `overtune`, without the seconds that a new process takes to import the libraries. Returns all that it printed."""
+    """As `overtune`, without the seconds that a new process takes to start. Returns all that it printed."""
     printed = io.TextIOWrapper(io.BytesIO(), write_through=True)
     with (
         chdir(cwd),

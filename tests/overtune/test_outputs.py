@@ -132,7 +132,8 @@ def quote(rows):
 
 
 def build(config, context):
-    steps = {"unknown": OneHotEncoder(), "quote": FunctionTransformer(quote), "fine": OneHotEncoder(handle_unknown="ignore")}
+    fine = OneHotEncoder(handle_unknown="ignore")
+    steps = {"unknown": OneHotEncoder(), "quote": FunctionTransformer(quote), "fine": fine}
     return make_pipeline(make_column_transformer((steps[config["step"]], ["amount", "email"])), Ridge(config["alpha"]))
 
 

@@ -214,7 +214,7 @@ def test_a_damaged_file_is_read_whole_or_refused_with_a_line(tmp_path_factory, d
         faults = [place for place, damage in damaged.items() if damage in DAMAGE[:4]]
         lines = np.cumsum([2, *(record.count("\n") + 1 for record in records)])
         named = int(re.search(r"line (\d+)", str(error))[1])
-        assert any(lines[place] <= named < lines[place + 1] for place in faults) or "could be a row" in str(error)
+        assert any(lines[place] <= named < lines[place + 1] for place in faults) or "could be rows" in str(error)
     else:
         assert frame["y"].to_list() == [row[0] for row in rows]
         assert all(list(frame.row(place)) == row for place, row in enumerate(rows) if place not in damaged)
