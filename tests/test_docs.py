@@ -68,6 +68,11 @@ def test_the_example_study_and_the_shipped_ones_are_valid(tmp_path):
         "what-helps",
         "reproduce",
     ]
+    assert [read_study(path).name for path in sorted(ROOT.glob("studies/long/*.yaml"))] == [
+        "optimizers",
+        "remedies",
+        "thesis",
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -22,10 +22,10 @@ def answer(warehouse: Path, query: str) -> pa.Table:
     # DuckDB turns a PIVOT into several statements, the first of which lists the new columns.
     if len(statements) != 1 or statements[0].type not in (duckdb.StatementType.SELECT, duckdb.StatementType.MULTI):
         raise OvertuneError("Give exactly one SELECT statement.")
-    if (result := db.sql(query)) is None:
+    if (result := displayable(db, query)) is None:
         raise OvertuneError("Give exactly one SELECT statement.")
     # One row too many shows that there were more.
-    rows = first_rows(displayable(result), MAX_ROWS + 1)
+    rows = first_rows(result, MAX_ROWS + 1)
     if rows.nbytes > MAX_RESULT_BYTES:
         raise OvertuneError("The result is over 20 MB. Select fewer columns or rows.")
     return rows

@@ -33,10 +33,8 @@ def predict_file(folder: Path, data: Path, out: Path, options: ReadOptions) -> N
         predictions = _predictions(saved, features)
     for note in raw.notes:
         tell(f"{data}: {as_flags(note)}")
-    for name, unseen in schema.unseen(features).items():
-        tell(
-            f"Warning: {name} has a category that the model never saw in {count(unseen, 'row')}. It counts as missing."
-        )
+    for sentence in schema.unseen(features):
+        tell(f"Warning: {sentence}")
     wanted = set(map(folded, saved.identifiers))
     identifiers = [c for c in raw.frame if folded(c.name) in wanted and c.name not in predictions.columns]
     result = pl.DataFrame([*identifiers, *predictions])

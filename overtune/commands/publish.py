@@ -9,7 +9,7 @@ from overtune.commands.terminal import say
 from overtune_runner.store import Store
 from overtune_warehouse.experience import gather_experience
 from overtune_warehouse.export import export_study
-from overtune_warehouse.reading import Warehouse
+from overtune_warehouse.reading import WAREHOUSE_KEY, Warehouse
 from overtune_warehouse.wording import count
 
 
@@ -43,6 +43,9 @@ def write_export(location: str, name: str | None, out: Path, as_smac: bool) -> N
     with output.written() as folder:
         runs = export_study(store, manifest, Store(folder))
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    # A warehouse that was built from the earlier export would go on showing that.
+    if (out / WAREHOUSE_KEY).exists():
+        build_and_tell(Store(out))
     say(f"Wrote {count(runs, 'run')} to {out} ({size / 1e6:.1f} MB). `overtune app --store {out}` opens it.")
 
 

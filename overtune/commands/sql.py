@@ -25,9 +25,8 @@ def print_query(query: str, location: str, output: str) -> None:
         build_and_tell(store)
     with attach(warehouse_file(store)) as db:
         try:
-            if (result := db.sql(query)) is None:
+            if (result := displayable(db, query)) is None:
                 raise OvertuneError("The query is empty. `overtune sql 'SHOW TABLES'` lists the tables.")
-            result = displayable(result)
             if output == "table":
                 _print_table(pl.DataFrame(first_rows(result, SHOWN_ROWS + 1)))
                 return

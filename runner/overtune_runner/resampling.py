@@ -88,7 +88,10 @@ def split_sizes(n_rows: int, spec: ResamplingSpec) -> Sizes:
     train, val = spec.train_size or train, spec.val_size or val
     set_aside = spec.reserve or train + val
     if set_aside < train + val:
-        raise OvertuneError(f"`reserve` is {set_aside:,}, fewer than {train:,} training + {val:,} validation rows.")
+        raise OvertuneError(
+            f"`reserve` is {set_aside:,}, fewer than {train:,} training + {val:,} validation rows. "
+            "Raise it, or lower `train_size` or `val_size`."
+        )
     if set_aside >= n_rows:
         raise OvertuneError(f"{spec.title} takes {set_aside:,} of the {n_rows:,} rows and leaves none to test on.")
     searched = round((train + val) * SEARCHED_SHARES.get(spec.selection or "", 1))

@@ -173,6 +173,7 @@ def test_imported_searches_open_on_every_page(page, tmp_path, free_port):
             assert sum(words in text for text in texts) == 1
 
 
+@pytest.mark.slow
 def test_an_open_app_follows_a_store_from_empty_through_partial_to_full(page, tmp_path, free_port):
     store, port = Store(tmp_path / "store"), free_port()
     datasets = [{"openml": 31, "name": HOSTILE}, 531]

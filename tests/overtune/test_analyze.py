@@ -127,6 +127,7 @@ def test_two_phase_selections_winner_is_a_rescored_trial_that_replays(store):
     assert 1 - again.pipeline.fit(*again.train).score(*again.val) == pytest.approx(trial["val_fold_losses"][9])
 
 
+@pytest.mark.slow
 def test_analysis_resumes_mends_a_damaged_file_and_adds_nested_estimates(store):
     before = query(store, "SELECT * EXCLUDE (cpu_seconds) FROM estimates ORDER BY ALL")
     next(store.glob("analyses/labels/*")).write_bytes(b"cut short")

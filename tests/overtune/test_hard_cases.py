@@ -90,7 +90,11 @@ def test_one_hot_encoding_50000_texts_costs_only_those_trials(tmp_path):
     settings = {"optimizers": "random", "learners": ["GaussianNB"], "repetitions": 1, "iterations": 4, "seed": 1}
     resampling, limits = {"name": "holdout", "train_size": 40_000}, {"trial_memory": "400MB"}
     study = write_study(
-        tmp_path, datasets={"path": "d.csv", "target": "y"}, resampling=resampling, limits=limits, **settings
+        tmp_path,
+        datasets={"path": "d.csv", "target": "y", "keep": ["text"]},
+        resampling=resampling,
+        limits=limits,
+        **settings,
     )
     overtune("run", study, cwd=tmp_path)
     trials = Warehouse(Store(tmp_path / "results")).query("SELECT DISTINCT config ->> 'encoder', status FROM trials")
@@ -181,7 +185,7 @@ def test_a_study_past_its_limit_is_refused_before_it_is_expanded(tmp_path):
 
 
 def test_init_writes_a_study_that_runs_and_overwrites_nothing(tmp_path):
-    pl.DataFrame({"x": range(40), 'a": b': ["u", "v"] * 20}).write_csv(tmp_path / "my #1.csv")
+    pl.DataFrame({"x": np.arange(40) / 7, 'a": b': ["u", "v"] * 20}).write_csv(tmp_path / "my #1.csv")
     overtune("init", "--data", "my #1.csv", "--target", 'a": b', cwd=tmp_path)
     assert "40 rows" in overtune("stage", "study.yaml", cwd=tmp_path).stderr
     assert "exists" in overtune("init", cwd=tmp_path, code=2).stderr

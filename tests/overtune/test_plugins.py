@@ -12,7 +12,7 @@ from overtune_runner.store import Store
 from overtune_runner.study.preparation import stage_files
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.reading import Warehouse
-from support import ROOT, overtune, write_study
+from support import ROOT, in_process, overtune, write_study
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("plugins")]
 
@@ -121,5 +121,5 @@ def test_explanations_need_no_plug_in_and_go_when_their_runs_change(store, tmp_p
 def test_a_mistake_is_named_before_any_work(settings, message, tmp_path):
     (tmp_path / "own.py").write_text("import overtune\nSPACE = undefined\n")
     study = write_study(tmp_path, datasets=[{"builtin": "iris"}], **settings)
-    assert message in overtune("run", study, "--store", tmp_path / "store", code=2).stderr
+    assert message in in_process("run", study, "--store", tmp_path / "store", code=2, cwd=tmp_path)
     assert not (tmp_path / "store/traces").exists()

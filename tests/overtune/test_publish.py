@@ -39,7 +39,6 @@ def test_the_report_is_one_file_with_its_tables_beside_it(store, tmp_path):
 
 def test_an_export_gives_the_same_findings_and_the_same_runs(store, tmp_path):
     overtune("export", cwd=tmp_path)
-    assert "not empty" in overtune("export", cwd=tmp_path, code=2).stderr
     exported = Store(tmp_path / "export")
     for one in (store, exported):
         build_warehouse(one)

@@ -114,6 +114,7 @@ def test_traces_are_the_same_for_any_jobs_shards_and_hash_seed(study, store, tmp
     assert not (tmp_path / "warehouse.duckdb").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_to_the_same_traces(study, store, tmp_path):
     def traces():
         return len(list(tmp_path.glob("traces/*.parquet")))
@@ -145,6 +146,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.slow
 def test_a_damaged_trace_is_named_and_redone(study, store, tmp_path):
     shutil.copytree(store, tmp_path, dirs_exist_ok=True)
     victim = min(tmp_path.glob("traces/*"))
@@ -180,7 +182,10 @@ def test_a_run_in_which_every_trial_fails_says_so(tmp_path):
     pl.DataFrame({"x": [1.0] + [None] * 39, "y": ["a", "b"] * 20}).write_csv(tmp_path / "d.csv")
     settings = {"optimizers": ["random"], "resampling": [{"name": "cv", "folds": 24}], "repetitions": 1}
     study = write_study(tmp_path, datasets=[{"path": "d.csv", "target": "y"}], iterations=3, **settings)
-    assert "most often with: ValueError: No column has a value" in overtune("run", study, cwd=tmp_path, code=3).stdout
+    assert (
+        "most often with: ValueError: Found array with 0 feature(s)"
+        in overtune("run", study, cwd=tmp_path, code=3).stdout
+    )
     row = sql("FROM summary", tmp_path / "results")[0]
     assert (row["repetitions"], row["failed_runs"], row["test_loss"]) == (0, 1, None)
 

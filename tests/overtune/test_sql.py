@@ -14,6 +14,7 @@ from support import in_process, study_of
 QUERIES = {
     "FROM runs r JOIN trials t ON r.run_id = t.run_id": 15,
     "SELECT 1 AS a, 2 AS A, 3 AS a_1, INTERVAL 14 MONTH, [INTERVAL 1 DAY], {'a': 'x'::BLOB}, (1, 2), NULL": 1,
+    "SELECT 'é;' AS \"ü\"; -- a comment": 1,
     "FROM test_all_types()": 3,
     "PIVOT runs ON optimizer USING avg(test_loss) GROUP BY dataset": 1,
 }

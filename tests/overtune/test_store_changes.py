@@ -67,6 +67,11 @@ def test_a_different_study_replaces_none_unasked_and_a_limit_hides_no_run(tmp_pa
     for command in ("stage", "run"):
         in_process(command, study, "--repetitions", 1, cwd=tmp_path)
         assert "Wrote 2 runs" in in_process("export", cwd=tmp_path)
+    for repetitions in (2, 1, 2):
+        in_process("stage", write_study(tmp_path, **settings | {"repetitions": repetitions}), cwd=tmp_path)
+        in_process("export", cwd=tmp_path)
+        counted = in_process("sql", "SELECT count(*) FROM runs", "--store", "export", "--format", "csv", cwd=tmp_path)
+        assert counted.endswith(f"\n{repetitions}\n")
     assert query(tmp_path, "SELECT planned_runs, done_runs FROM coverage") == [(2, 2)]
 
     write_study(tmp_path, **settings | {"datasets": {"path": str(DATA), "target": "a"}})

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from support import ROOT, messy_frame, overtune
+from support import ROOT, in_process, messy_frame, overtune
 
 
 def test_random_labels_sorted_beside_a_row_number_teach_nothing(tmp_path):
@@ -75,7 +75,7 @@ def test_a_model_predicts_a_file_that_was_saved_another_way(tmp_path):
 )
 def test_a_mistake_is_named_before_any_work(options, message, tmp_path):
     messy_frame("binary").write_csv(tmp_path / "data.csv")
-    assert message in overtune("tune", "data.csv", *options, code=2, cwd=tmp_path).stderr
+    assert message in in_process("tune", "data.csv", *options, code=2, cwd=tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
 
 

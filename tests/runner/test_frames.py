@@ -55,9 +55,18 @@ def test_a_shuffled_count_is_kept_and_an_identifier_is_dropped_with_a_warning():
 
 
 def test_classes_that_differ_only_in_case_are_named():
-    with pytest.warns(UserWarning, match="differ only in letter case"):
-        model = fitted(TunedClassifier, pd.DataFrame({"x": np.arange(60) / 7, "y": ["Yes", "yes", "no"] * 20}))
-    assert len(model.classes_) == 3
+    with pytest.warns(UserWarning, match="differ only in letter case or spaces") as caught:
+        model = fitted(TunedClassifier, pd.DataFrame({"x": np.arange(60) / 7, "y": ["Yes", "yes", "no", "no "] * 15}))
+    assert (len(model.classes_), len(caught)) == (4, 2)
+
+
+def test_a_category_is_found_under_another_spelling_and_a_new_one_is_named():
+    rows = pd.DataFrame({"flag": [True, False] * 30, "town": ["Köln"] * 30 + ["Bonn"] * 30})
+    model = TunedRegressor(iterations=1).fit(rows, 9 * rows["flag"] + (rows["town"] == "Bonn"))
+    respelt = pd.DataFrame({"flag": rows["flag"].astype(int), "town": rows["town"].str.upper()})
+    assert list(model.predict(respelt)) == list(model.predict(rows))
+    with pytest.warns(UserWarning, match="town has a category that the model never saw in 60 of 60 rows"):
+        model.predict(rows.assign(town="Ulm"))
 
 
 def test_overlapping_fits_leave_no_state_behind_and_silence_no_other_thread(monkeypatch):

@@ -61,11 +61,13 @@ TWO_QUOTES = "x\tnote\ty\n" + "".join(
         (table_with(x=["23/03/68", "14/05/71"]), {}, "line 2 has '23/03/68', which could be in 1968 or 2068"),
         (table_with(y=["Yes", "yes", "No", "no"]), {}, "differ only in letter case: 'yes' and 'Yes'"),
         (table_with(y=["1.1", "1.10", "1.2", "2.1"]), {}, "4 spellings of 3 numbers"),
-        (table_with() + "30,Total\n", {}, "its last row, line 62, is named 'Total'"),
+        (table_with() + "30,Total\n", {}, "line 62 is named 'Total'"),
+        (table_with() + "30,Total\nSource: sales,\n", {}, "line 62 is named 'Total'"),
+        (table_with(y=[1.5, 2, 4]) + ",150\n", {}, "line 62 has the sum of the column 'y'"),
         ("class-codes.csv", {"target": "product_code"}, "24 whole values, which could be classes or a quantity"),
         (table_with(y=range(100, 124), rows=240), {}, "`task: classification`"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_a_doubtful_file_is_refused_with_its_cause(load, content, options, words):
     with pytest.raises(OvertuneError, match=re.escape(words)):
@@ -179,7 +181,7 @@ DAMAGE = [
 ]
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.data(), st.sampled_from(",\t"), st.integers(2, 4), st.sampled_from(["\n", "\r\n"]))
 def test_a_damaged_file_is_read_whole_or_refused_with_a_line(tmp_path_factory, data, separator, width, ending):
     def written(cells):

@@ -85,6 +85,7 @@ def test_it_survives_failed_trials_and_never_sees_test_data(name, tmp_path, monk
     assert len(first) == (9 if name == "grid" else settings["iterations"])
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_run_in_another_process():
     command, environment = [sys.executable, ROOT / "tests/contract.py"], os.environ | WORKER_ENVIRONMENT
     first, second = (json.loads(subprocess.check_output(command, env=environment)) for _ in range(2))

@@ -75,3 +75,8 @@ def test_ids_follow_what_can(change):
 def test_optimizers_of_a_repetition_share_its_seed():
     runs = distinct_runs(study_of(repetitions=2))
     assert len({run.seed for run in runs}) == len({(run.repetition, run.seed) for run in runs}) == 2
+
+
+def test_a_reserve_that_suits_only_a_small_table_can_be_planned():
+    resampling = {"name": "holdout", "reserve": 110, "val_size": 20}
+    assert default_shard_count(distinct_runs(study_of(datasets={"builtin": "iris"}, resampling=resampling))) == 2

@@ -36,6 +36,7 @@ def test_scikit_learns_checks_pass(kind):
     assert sum(r["status"] == "passed" for r in results) > 40
 
 
+@pytest.mark.filterwarnings("ignore:.* has a category that the model never saw")
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 def test_pandas_and_polars_frames_give_the_same_model_and_an_estimate_near_the_truth(task):
     (X, y), (new_X, new_y) = (split_off(messy_frame(task, rows, seed)) for rows, seed in ((250, 0), (4000, 1)))
@@ -55,7 +56,7 @@ def test_pandas_and_polars_frames_give_the_same_model_and_an_estimate_near_the_t
 def test_every_learner_fits_and_survives_saving(task, many_rows, tmp_path, monkeypatch):
     monkeypatch.setattr(learners, "MANY_ROWS", 50 if many_rows else learners.MANY_ROWS)
     monkeypatch.setattr(Blender, "_weights_without", lambda self, rows: np.full(n := len(self.predictions), 1 / n))
-    X, y = split_off(messy_frame(task, rows=120).with_columns(town=(pl.int_range(120) % 40).cast(pl.String)))
+    X, y = split_off(messy_frame(task, rows=120).with_columns(town=pl.format("t{}", pl.int_range(120) % 40)))
     tuned = (TunedRegressor if task == "regression" else TunedClassifier)(iterations=23).fit(X, y)
     assert {member["learner"] for member in tuned.report_.members} == set(learners.LEARNERS)
     assert (tuned.report_.trials, tuned.report_.failed_trials) == (23, 0)
@@ -170,7 +171,7 @@ def test_the_search_and_the_refit_end_within_the_time_budget(monkeypatch):
     ("name", "values", "expected"),
     [
         ("n", np.arange(100), True),
-        ("n", np.random.default_rng(0).permutation(100) + 5000, True),
+        ("n", np.random.default_rng(0).permutation(100) + 5000, False),
         ("n", np.arange(100) ** 2, True),
         ("CustomerId", np.random.default_rng(0).permutation(100) * 977, True),
         ("name", [f"person {i}" for i in range(100)], True),

@@ -93,8 +93,16 @@ def first_rows(result: duckdb.DuckDBPyRelation, n_rows: int) -> pa.Table:
     return pa.Table.from_batches(batches, reader.schema).slice(0, n_rows)
 
 
-def displayable(result: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-    """With distinct column names, and as text where Polars or Python cannot hold all of a type's values."""
+def displayable(db: duckdb.DuckDBPyConnection, query: str) -> duckdb.DuckDBPyRelation | None:
+    """The query's result, if it has one, with distinct names and as text where Polars or Python lacks the type."""
+    # DuckDB wraps the query's text in another, where a closing semicolon would be an error.
+    text = query.encode()
+    for start, kind in reversed(duckdb.tokenize(query)):
+        if kind != duckdb.token_type.comment and text[start : start + 1] != b";":
+            break
+        text = text[:start]
+    if not text.strip() or (result := db.sql(text.decode())) is None:
+        return None
     names: list[str] = []
     for name in result.columns:
         names.append(

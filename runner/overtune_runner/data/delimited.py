@@ -119,8 +119,8 @@ class DelimitedFile:
                     )
                 if len(joined) > 1 and self.quotes is None and self._could_be_rows(joined):
                     raise OvertuneError(
-                        f"quotes join line {number} to line {number + len(joined) - 1}, but those could be rows of their "
-                        "own. Add `quotes: false` if they are, or `quotes: true` if a cell has line breaks."
+                        f"quotes join line {number} to line {number + len(joined) - 1}, but those could be rows. "
+                        "Add `quotes: false` if they are, or `quotes: true` if a cell has line breaks."
                     )
                 yield number, record
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from overtune_runner.aliases import Task
-from overtune_runner.data.columns import as_enum, typed_column
+from overtune_runner.data.columns import as_enum, folded, typed_column
 from overtune_runner.data.limits import MAX_CLASSES, MIN_ROWS, check_classes, check_shape
 from overtune_runner.errors import OvertuneError, unknown
 
@@ -53,10 +53,10 @@ def as_written(texts: pl.Series, typed: pl.Series, task: str | None) -> pl.Serie
 
 
 def case_variants(classes: Iterable[str]) -> list[list[str]]:
-    """The sets of classes that differ only in letter case."""
+    """The sets of classes that differ only in letter case, or in the spaces around them."""
     by_letters = defaultdict(list)
     for name in classes:
-        by_letters[name.casefold()].append(name)
+        by_letters[folded(name)].append(name)
     return [names for names in by_letters.values() if len(names) > 1]
 
 

@@ -1,5 +1,6 @@
 """Turns a raw table into the typed columns that a search learns from. Studies, `tune` and the estimators share it."""
 
+import math
 import re
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,7 @@ ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index|row|rowid|rownum
 MIN_IDENTIFIER_ROWS = 20
 # A few rows may have been entered twice.
 NEARLY_ALL = 0.98
+FOOTER_ROWS, MIN_SUMMED_ROWS = 5, 10
 TOTAL = re.compile(r"(?i)((grand |sub)?totals?|totale|sum|summe|gesamt(summe)?|average|mean):?")
 
 
@@ -70,7 +72,8 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
         labels = with_case_settled(
             as_written(raw.frame[target], frame[target], options.task), options.class_case, notes
         )
-        raw = replace(raw, frame=frame.with_columns(labels))
+        # Again, now that the numbers are read.
+        _refuse_total_row(raw := replace(raw, frame=frame.with_columns(labels)))
         raw = raw.without((labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null(), "with no target")
         frame = raw.frame
 
@@ -110,9 +113,21 @@ def _is_digits(column: pl.Series) -> bool:
 
 
 def _refuse_total_row(raw: RawTable) -> None:
-    for column in raw.frame if len(raw.frame) else []:
-        if column.dtype == pl.String and TOTAL.fullmatch(last := column[-1] or "") and (column == last).sum() == 1:
+    """Among the last rows, since notes may follow it. It goes by its name, or by a number that is its column's sum."""
+    start = max(0, len(raw.frame) - FOOTER_ROWS)
+    for column in raw.frame:
+        for row, cell in enumerate(column[start:] if column.dtype in (pl.String, pl.Float64, pl.Int64) else [], start):
+            if isinstance(cell, str) and TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
+                reason = f"is named {cell!r}"
+            elif isinstance(cell, float | int) and _is_sum(cell, column[:row]):
+                reason = f"has the sum of the column {column.name!r}"
+            else:
+                continue
             raise OvertuneError(
-                f"its last row, {raw.place(len(column) - 1)}, is named {last!r}, and seems to sum up the others. "
-                "Remove it, or move it up if it is data."
+                f"{raw.place(row)} {reason}, and seems to sum up the others. Remove it, or move it up if it is data."
             )
+
+
+def _is_sum(number: float, above: pl.Series) -> bool:
+    is_close = number > 0 and math.isclose(number, above.cast(pl.Float64).sum(), rel_tol=1e-4)
+    return is_close and not (above < 0).any() and (above > 0).sum() >= MIN_SUMMED_ROWS

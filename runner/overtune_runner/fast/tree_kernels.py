@@ -1,5 +1,6 @@
 """Walks many trees over a block of rows without a branch to mispredict."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,8 @@ from overtune_runner.fast.compiled import kernel
 ROWS = 256
 # Testing one split on all rows with vector instructions costs about this share of a step per row.
 SPLITS_PER_LEVEL = 5
+# After these shares of the trees, a vote drops the rows that are decided.
+VOTING_STAGES, ROUNDING = (0.56, 0.66, 0.8, 1), 1e-6
 TREES = "i8[::1], i8[::1], u4[::1], f4[::1], u4[:, ::1]"
 
 
@@ -47,6 +50,17 @@ class PackedTrees:
         _add_leaves(_columns(X), *self._arrays, values, totals)
         return totals
 
+    def votes(self, X: Array) -> Array:
+        """For each row, the class with the highest mean probability. A row skips the trees that could not change it."""
+        (roots, depths, *nodes), columns, n_trees = self._arrays, _columns(X), len(self.sizes)
+        totals, undecided, start = np.zeros((len(X), self.values.shape[1])), np.arange(len(X)), 0
+        for end in sorted({math.ceil(share * n_trees) for share in VOTING_STAGES}):
+            own = totals[undecided]
+            _add_leaves(columns.take(undecided, axis=1), roots[start:], depths[start:end], *nodes, self.values, own)
+            totals[undecided], start = own, end
+            undecided = undecided[_leads(own) <= n_trees - end + ROUNDING]
+        return np.asarray((totals / n_trees).argmax(axis=1))
+
     def median_ranks(self, X: Array, ranks: Array, weights: Array) -> Array:
         """For each row, the weighted median of the `ranks` of the leaves that it reaches."""
         medians = np.empty(len(X), dtype=np.int32)
@@ -59,6 +73,18 @@ def _columns(X: Array) -> Array:
     if np.isinf(columns).any():
         raise ValueError("Input X contains a value too large for float32.")
     return columns
+
+
+@kernel("f8[::1](f8[:, ::1])")
+def _leads(totals: Array) -> Array:
+    """How far each row's highest total is above its second."""
+    leads = np.empty(len(totals))
+    for row in range(len(totals)):
+        first, second = 0.0, 0.0
+        for total in totals[row]:
+            first, second = max(first, total), max(second, min(first, total))
+        leads[row] = first - second
+    return leads
 
 
 @kernel("void(f4[:, ::1], i8, f4[:, ::1])")

@@ -33,10 +33,9 @@ def _average(
     learner: Estimator, members: Sequence[Estimator], features: Sequence[Array] | None = None
 ) -> Callable[[Array], Array]:
     trees = PackedTrees(members, features)
-    start = np.zeros(trees.values.shape[1])
     if hasattr(learner, "classes_"):
-        return lambda X: learner.classes_[(trees.sums(X, trees.values, start) / len(members)).argmax(axis=1)]
-    return lambda X: trees.sums(X, trees.values, start)[:, 0] / len(members)
+        return lambda X: learner.classes_[trees.votes(X)]
+    return lambda X: trees.sums(X, trees.values, np.zeros(1))[:, 0] / len(members)
 
 
 def _boosting(learner: Estimator) -> Callable[[Array], Array]:

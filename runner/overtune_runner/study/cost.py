@@ -54,6 +54,11 @@ def run_cost(group: Group, model: TrialSeconds = MEASURED) -> Cost:
     resampling = group.resampling
     needed = resampling.reserve or (resampling.train_size or 1000) + (resampling.val_size or 500)
     rows = int(facts["rows"]) if facts is not TYPICAL_DATASET else max(int(facts["rows"]), 2 * needed)
+    if resampling.reserve and not resampling.train_size:
+        # The real table may be smaller than the assumed one, and have fewer training rows.
+        val_size = resampling.val_size or min(500, resampling.reserve // 3)
+        fitting = {"train_size": max(1, min(1000, resampling.reserve - val_size)), "val_size": val_size}
+        resampling = resampling.model_copy(update=fitting)
     sizes = split_sizes(rows, resampling)
     features, classes = int(facts["columns_with_target"]) - 1, int(facts["classes"] or 0)
     folds = resampling.folds if resampling.name == "cv" else 1

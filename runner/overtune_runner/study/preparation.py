@@ -27,6 +27,8 @@ def stage_study(
     on_dataset: Callable[[DatasetInfo], None],
     on_note: Callable[[str], None],
 ) -> dict[str, DatasetInfo]:
+    # This refuses a study of too many runs before any data is fetched.
+    plan_runs(study)
     stage_files(store, study)
     datasets = {}
     for key, spec in study.datasets.items():

@@ -111,7 +111,10 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
     def _blend(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
         try:
-            return self.model_.blend(self.model_.schema.read(RawTable(self._frame(X, reset=False)), ReadOptions()))
+            frame = self.model_.schema.read(RawTable(self._frame(X, reset=False)), ReadOptions())
+            for sentence in self.model_.schema.unseen(frame):
+                warnings.warn(sentence, UserWarning, stacklevel=3)
+            return self.model_.blend(frame)
         except OvertuneError as error:
             raise InvalidValueError(error) from None
 
@@ -165,7 +168,9 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         names = {label: str(label) for label in self.classes_.tolist()}
         for variants in case_variants(names.values()):
             warnings.warn(
-                f"The classes {variants} differ only in letter case, and stay apart.", UserWarning, stacklevel=2
+                f"The classes {variants} differ only in letter case or spaces, and stay apart.",
+                UserWarning,
+                stacklevel=2,
             )
 
         def name(label: object) -> str:

@@ -63,12 +63,16 @@ class Schema:
             matrix[:, position] = self._codes(frame[name]) if name in self.levels else self._numbers(frame[name])
         return matrix
 
-    def unseen(self, frame: pl.DataFrame) -> dict[str, int]:
-        """For each column that has them, the rows whose category is new."""
+    def unseen(self, frame: pl.DataFrame) -> list[str]:
+        """A sentence for each column that has new categories."""
         counts = {
             name: int((self._codes(frame[name]) == UNSEEN).sum()) - frame[name].null_count() for name in self.levels
         }
-        return {name: rows for name, rows in counts.items() if rows}
+        return [
+            f"{name} has a category that the model never saw in {rows:,} of {len(frame):,} rows. It counts as missing."
+            for name, rows in counts.items()
+            if rows
+        ]
 
     def _numbers(self, column: pl.Series) -> Array:
         is_temporal = column.name in self.temporal
@@ -86,9 +90,16 @@ class Schema:
         def codes_of(texts: pl.Series) -> pl.Series:
             return texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
 
-        # Another program may write 7 as 7.0, or true as TRUE.
-        respelt = texts.str.strip_suffix(".0").str.to_lowercase()
-        # A spreadsheet drops a code's leading zeros.
-        unpadded = pl.Series(levels, dtype=pl.String).str.replace(r"^0+(\d+)$", "$1")
-        padded = respelt.replace(unpadded, levels) if unpadded.is_unique().all() else respelt
-        return codes_of(texts).fill_null(codes_of(respelt)).fill_null(codes_of(padded)).fill_null(UNSEEN).to_numpy()
+        keys = _respelt(pl.Series(levels, dtype=pl.String))
+        by_key = dict(zip(keys.filter(keys.is_unique()), pl.Series(levels).filter(keys.is_unique()), strict=True))
+        codes = codes_of(texts)
+        if codes.null_count() > texts.null_count():
+            codes = codes.fill_null(
+                codes_of(_respelt(texts).replace_strict(by_key, default=None, return_dtype=pl.String))
+            )
+        return codes.fill_null(UNSEEN).to_numpy()
+
+
+def _respelt(texts: pl.Series) -> pl.Series:
+    """Equal for the ways in which programs write one category, such as 007, 7 and 7.0, or TRUE, true and 1."""
+    return texts.str.to_lowercase().str.replace(r"^0*(\d+)(\.0)?$", "$1").replace({"true": "1", "false": "0"})
