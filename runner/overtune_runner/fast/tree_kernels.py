@@ -52,11 +52,12 @@ class PackedTrees:
 
     def votes(self, X: Array) -> Array:
         """For each row, the class with the highest mean probability. A row skips the trees that could not change it."""
-        (roots, depths, *nodes), columns, n_trees = self._arrays, _columns(X), len(self.sizes)
+        roots, depths, features, thresholds, children = self._arrays
+        columns, n_trees = _columns(X), len(self.sizes)
         totals, undecided, start = np.zeros((len(X), self.values.shape[1])), np.arange(len(X)), 0
         for end in sorted({math.ceil(share * n_trees) for share in VOTING_STAGES}):
-            own = totals[undecided]
-            _add_leaves(columns.take(undecided, axis=1), roots[start:], depths[start:end], *nodes, self.values, own)
+            own, trees = totals[undecided], (roots[start:], depths[start:end], features, thresholds, children)
+            _add_leaves(columns.take(undecided, axis=1), *trees, self.values, own)
             totals[undecided], start = own, end
             undecided = undecided[_leads(own) <= n_trees - end + ROUNDING]
         return np.asarray((totals / n_trees).argmax(axis=1))
