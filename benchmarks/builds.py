@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from overtune_runner.trace import trace_key
 
 ADDED_RUNS = 100
 MADE_REPETITIONS = 100
+
+write_varied_traces = partial(write_traces, n_configs=20_000)
 
 
 def main() -> None:
@@ -33,7 +36,7 @@ def main() -> None:
         store = Store(options.keep or folder)
         fill_store(store, study, lambda run: None)
         with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-            list(pool.map(write_traces, [Store(store.location)] * 2, [made[::2], made[1::2]]))
+            list(pool.map(write_varied_traces, [Store(store.location)] * 2, [made[::2], made[1::2]]))
         for run in (run for run in runs if run.repetition > MADE_REPETITIONS):
             Path(store.location, trace_key(run.id)).write_bytes(
                 copied_trace(Path(store.location), run, MADE_REPETITIONS)
@@ -41,7 +44,7 @@ def main() -> None:
         for run in late:
             Path(store.location, trace_key(run.id)).unlink()
         for title, added in ((f"{len(runs) - len(late):,} runs from nothing", []), (f"{len(late)} more runs", late)):
-            write_traces(store, added)
+            write_varied_traces(store, added)
             usage = overtune("build", "--store", store)
             print(f"{title}: {usage.wall_seconds:.1f} s, {usage.peak_bytes / 1e9:.2f} GB", flush=True)
         print(f"warehouse.duckdb: {Path(store.location, 'warehouse.duckdb').stat().st_size / 1e9:.2f} GB")

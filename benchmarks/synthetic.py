@@ -45,10 +45,11 @@ def fill_store(store: Store, study: Study, losses: LossMaker = drifting_losses) 
     write_traces(store, distinct_runs(study), losses)
 
 
-def write_traces(store: Store, runs: Iterable[Run], losses: LossMaker = drifting_losses) -> None:
+def write_traces(store: Store, runs: Iterable[Run], losses: LossMaker = drifting_losses, n_configs: int = 2000) -> None:
+    """Trials draw from `n_configs` configurations. With few, a warehouse compresses better than a real one."""
     for run in runs:
         if made := losses(run):
-            store.write(trace_key(run.id), _trace(run, *made))
+            store.write(trace_key(run.id), _trace(run, *made, _configs(n_configs)))
 
 
 def copied_trace(folder: Path, run: Run, made_repetitions: int) -> bytes:
@@ -66,18 +67,18 @@ def dataset_info(openml_id: int | None) -> DatasetInfo:
 
 
 @cache
-def _configs() -> pa.Table:
+def _configs(count: int) -> pa.Table:
     space = build_space("binary")
     space.seed(0)
-    configs = [Proposal.of(drawn, "").config for drawn in space.sample_configuration(20_000)]
+    configs = [Proposal.of(drawn, "").config for drawn in space.sample_configuration(count)]
     texts = [json.dumps(config, separators=(",", ":")) for config in configs]
     return pa.table({"learner": [config["learner"] for config in configs], "config": texts})
 
 
-def _trace(run: Run, val: Array, test: Array) -> bytes:
+def _trace(run: Run, val: Array, test: Array, pool: pa.Table) -> bytes:
     group, n, failed = run.group, len(val), np.isnan(val)
     info, random = dataset_info(group.dataset.openml), np.random.default_rng(int(run.id, 16))
-    configs = _configs().take(random.integers(len(_configs()), size=n))
+    configs = pool.take(random.integers(len(pool), size=n))
     losses = {"train": val / 2, "val": val, "test": np.where(failed, np.nan, test)}
     columns = {
         "iteration": np.arange(1, n + 1),
