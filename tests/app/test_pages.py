@@ -80,7 +80,6 @@ def test_the_findings_quote_the_warehouse(demo, page):
     assert page.locator("h3").count() == 8 and page.locator(CHARTS).count() >= 8
 
 
-@pytest.mark.slow
 def test_selections_live_in_the_url_and_tables_download(demo, page):
     address, warehouse, _ = demo
     page.goto(f"{address}/dataset?dataset=boston")

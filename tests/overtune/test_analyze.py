@@ -143,7 +143,6 @@ def test_analysis_resumes_mends_a_damaged_file_and_adds_nested_estimates(store):
     )
 
 
-@pytest.mark.slow
 def test_exports_keep_the_analyses_and_open_in_smac(store, tmp_path):
     overtune("export", "--store", store, "--out", tmp_path / "export")
     overtune("build", "--store", tmp_path / "export")

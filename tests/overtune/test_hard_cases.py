@@ -101,7 +101,6 @@ def test_one_hot_encoding_50000_texts_costs_only_those_trials(tmp_path):
     assert set(trials.rows()) == {("OneHotEncoder", "memory"), ("OrdinalEncoder", "ok")}
 
 
-@pytest.mark.slow
 def test_250_trials_on_random_labels_are_called_luck(tmp_path):
     random = np.random.default_rng(0)
     pl.DataFrame(random.normal(size=(200, 8))).with_columns(y=random.permutation(200) % 2).write_csv(tmp_path / "d.csv")
