@@ -8,16 +8,16 @@ from functools import cache
 from pathlib import Path
 from time import process_time
 
-from overtune_runner.aliases import Config
+from overtune_runner.core.scoring import Scorer
+from overtune_runner.core.types import Config
 from overtune_runner.data.staging import staged_table
-from overtune_runner.execution.parts import make_problem
+from overtune_runner.evaluation.plain.replay import PlainFold, Replay
+from overtune_runner.execution.assembly import make_problem
 from overtune_runner.execution.scheduler import make_job
-from overtune_runner.optimizers.stock_smac import StockSmac
-from overtune_runner.replay import PlainFold, Replay
-from overtune_runner.scoring import Scorer
-from overtune_runner.store import Store
+from overtune_runner.optimizers.smac.facade import StockSmac
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import Trace, read_trace
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import Trace, read_trace
 
 TOLERANCE = 0.002
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from benchmarks.harness import overtune
 from benchmarks.synthetic import copied_trace, fill_store, write_traces
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import trace_key
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
-from overtune_runner.trace import trace_key
 
 ADDED_RUNS = 100
 MADE_REPETITIONS = 100

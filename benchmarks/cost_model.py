@@ -5,12 +5,12 @@ import argparse
 import numpy as np
 from scipy.optimize import least_squares
 
-from overtune_runner.aliases import Array
-from overtune_runner.store import Store
+from overtune_runner.core.types import Array
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import read_trace
 from overtune_runner.study import cost
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import Group, distinct_runs
-from overtune_runner.trace import read_trace
 
 
 def main() -> None:

@@ -8,9 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.spaces import build_space
-from overtune_runner.naming import derive_seed
+from overtune_runner.analysis.explanations.trials import explain
+from overtune_runner.core.ids import derive_seed
 from overtune_runner.optimizers.base import Proposal
-from overtune_warehouse.explain.trials import explain
 
 
 def main() -> None:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from overtune_runner.aliases import Array
-from overtune_runner.store import Store
-from overtune_warehouse.audit import luck
+from overtune.audit import luck
+from overtune_runner.core.types import Array
+from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 
 LENGTHS = (10, 30, 100, 250)

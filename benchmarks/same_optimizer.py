@@ -20,16 +20,18 @@ from scipy.stats import spearmanr
 
 from benchmarks.harness import plain_processes
 from benchmarks.spaces import build_space
+from overtune_runner.core.scoring import Scorer
+from overtune_runner.core.trial import Outcome
 from overtune_runner.data.sources import load_source
-from overtune_runner.evaluation import Evaluator
-from overtune_runner.feedback import PlainFeedback
-from overtune_runner.loop import search
+from overtune_runner.evaluation.evaluator import Evaluator
+from overtune_runner.evaluation.measuring import Measurer
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal, optimizer_class
-from overtune_runner.resampling import make_split
-from overtune_runner.scoring import Scorer
-from overtune_runner.stopping import TrialBudget
-from overtune_runner.study.spec import DatasetSpec, ResamplingSpec
-from overtune_runner.trial import Outcome
+from overtune_runner.resampling.holdout import Holdout
+from overtune_runner.resampling.splitter import make_split
+from overtune_runner.search.loop import search
+from overtune_runner.search.stopping import trial_budget
+from overtune_runner.space.models import Models
+from overtune_runner.study.spec import DatasetSpec
 
 CHEAP_LEARNERS = ("DecisionTree", "ExtraTree", "KNeighbors", "SGD", "Ridge", "GaussianNB", "PassiveAggressive")
 REFERENCE = "smac-2.0.2"
@@ -65,8 +67,10 @@ def one_run(seed: int, openml_id: int, name: str, options: argparse.Namespace) -
         return dict(json.loads(kept.read_text()))
     logging.disable()
     table = load_source(DatasetSpec(openml=openml_id))
-    split = make_split(table.info.n_rows, ResamplingSpec(name="holdout"), seed)
-    evaluator = Evaluator(table.sample(split), split.folds, Scorer.of("accuracy", table.info.classes), seed, "none")
+    split = make_split(table.info.n_rows, Holdout(name="holdout"), seed)
+    evaluator = Evaluator(
+        table.sample(split), split.splitter.folds(), Measurer(Scorer.of("accuracy", table.info.classes)), seed, Models()
+    )
 
     def evaluate(iteration: int, proposal: Proposal) -> Outcome:
         outcome = evaluator.validate(iteration, proposal.config)
@@ -80,8 +84,8 @@ def one_run(seed: int, openml_id: int, name: str, options: argparse.Namespace) -
         started = process_time()
         optimizer = build(problem)
         setup = process_time() - started
-        budget = TrialBudget(options.iterations)
-        trials, _ = search(optimizer, evaluate, PlainFeedback(), budget, evaluator.constant_loss())
+        budget = [partial(trial_budget, options.iterations)]
+        trials, _ = search(optimizer, evaluate, budget, evaluator.constant_loss())
     scored = [
         (t.iteration, t.outcome.val.mean, t.outcome.test.mean) for t in trials if t.outcome.val and t.outcome.test
     ]

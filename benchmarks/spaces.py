@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ConfigSpace import ConfigurationSpace
 
-from overtune_runner.aliases import Task
+from overtune_runner.core.types import Task
 from overtune_runner.space.learners import LEARNERS
 from overtune_runner.space.models import Models
 

@@ -12,11 +12,11 @@ from statistics import geometric_mean
 from benchmarks.baseline import Baseline, measure_baseline, stock_smac_seconds
 from benchmarks.harness import overtune, plain_processes, write_study
 from overtune_runner.space.search_space import STEPS
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import STAGES, read_trace
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
-from overtune_runner.trace import STAGES, read_trace
 
 # The fast path was tuned on none of these.
 CASES = ["546:cv", "574", "151", "18", "1068"]

@@ -9,19 +9,17 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.spaces import build_space
-from overtune_runner import parquet
-from overtune_runner.aliases import Array, Task
-from overtune_runner.data.dataset import DatasetInfo
-from overtune_runner.metrics import METRICS, default_metric
+from overtune_runner.core.dataset import DatasetInfo
+from overtune_runner.core.metrics import METRICS, RECORDED_METRICS, default_metric
+from overtune_runner.core.types import Array, Task
 from overtune_runner.optimizers.base import Proposal
-from overtune_runner.published import published_datasets
-from overtune_runner.resampling import split_sizes
-from overtune_runner.store import Store
+from overtune_runner.storage import parquet
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import SCHEMA, trace_key
 from overtune_runner.study.manifest import write_manifest
-from overtune_runner.study.optimizer_spec import SECOND_METRICS
 from overtune_runner.study.plan import Run, distinct_runs
+from overtune_runner.study.published import published_datasets
 from overtune_runner.study.spec import Study
-from overtune_runner.trace import SCHEMA, trace_key
 
 # Gives a run's validation and test losses, with NaN for a failure, or None to leave the run out.
 LossMaker = Callable[[Run], tuple[Array, Array] | None]
@@ -29,7 +27,7 @@ LossMaker = Callable[[Run], tuple[Array, Array] | None]
 
 def drifting_losses(run: Run) -> tuple[Array, Array]:
     """All optimizers but `random` fit the validation rows better as they go."""
-    random, n = np.random.default_rng(int(run.id, 16)), run.group.iterations
+    random, n = np.random.default_rng(int(run.id, 16)), run.group.experiment.iterations
     true_loss = 0.2 + random.exponential(0.05, n)
     drift = np.linspace(0, 0.02, n) * (run.group.optimizer.name != "random")
     val, test = true_loss + random.normal(0, 0.02, n) - drift, true_loss + random.normal(0, 0.005, n)
@@ -95,15 +93,16 @@ def _trace(run: Run, val: Array, test: Array, pool: pa.Table) -> bytes:
         columns[f"{part}_fold_losses"] = pa.ListArray.from_arrays(np.arange(n + 1), stored)
         for position, (name, metric) in enumerate(METRICS.items()):
             # As in a real run, which records the costlier metrics only if it optimizes them.
-            if name in SECOND_METRICS and metric.for_regression == (info.task == "regression"):
+            if name in RECORDED_METRICS and metric.for_regression == (info.task == "regression"):
                 columns[f"{part}_{name}_loss"] = pa.array(values * (1 + position / 7), from_pandas=True)
     table = pa.table({field.name: columns.get(field.name, pa.nulls(n)) for field in SCHEMA}).cast(SCHEMA)
-    sizes, cv = split_sizes(info.n_rows, group.resampling), group.resampling.name == "cv"
+    sizes, cv = group.resampling.sizes(info.n_rows), group.resampling.name == "cv"
     header = {
         "run_id": run.id, "settings": group.settings, "repetition": run.repetition, "run_seed": run.seed,
-        "task": info.task, "metric": group.metric or default_metric(info.task), "data_hash": info.content_hash,
+        "task": info.task, "metric": group.experiment.metric or default_metric(info.task),
+        "data_hash": info.content_hash,
         "n_train": sizes.train, "n_val": sizes.val + sizes.train * cv, "n_test": sizes.test,
-        "stop_reason": "budget" if n == group.iterations else "space exhausted", "limit_fired": False,
+        "stop_reason": "budget" if n == group.experiment.iterations else "space exhausted", "limit_fired": False,
         "constant_loss": 50.0 if info.task == "regression" else 0.5, "cpu_seconds": 10.0,
         "reused_iterations": [], "versions": {},
     }  # fmt: skip

@@ -12,15 +12,15 @@ import polars as pl
 from sklearn import ensemble
 
 from benchmarks.harness import plain_processes
-from overtune_runner.aliases import Array, Estimator
+from overtune.tune.estimators import TunedClassifier, TunedRegressor
+from overtune_runner.analysis.stored_run import StoredRun
+from overtune_runner.core.types import Array, Estimator
 from overtune_runner.data.staging import staged_table
 from overtune_runner.execution.scheduler import make_job
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import read_predictions, read_trace
 from overtune_runner.study.plan import Run, distinct_runs
 from overtune_runner.study.reading import read_study
-from overtune_runner.trace import read_predictions, read_trace
-from overtune_runner.tuning.estimators import TunedClassifier, TunedRegressor
-from overtune_warehouse.costly.stored_run import StoredRun
 
 MANY_TEST_ROWS = 5000
 
@@ -31,7 +31,7 @@ def measure(location: str, run: Run) -> dict[str, Any]:
         return dict(json.loads(done))
     table, trace = staged_table(store, run.group.dataset), read_trace(store, run.id)
     assert trace, f"{run} is missing."
-    bo = StoredRun(make_job(run, table), trace, read_predictions(store, run) or {})
+    bo = StoredRun(make_job(run, table), trace, read_predictions(store, run.id, run.group.predictions) or {})
     split, sample, scorer = table.split(run.group.resampling, run.seed), bo.job.sample, bo.job.scorer
     classify, features = bool(scorer.n_classes), table.frame.drop(table.info.target)
 

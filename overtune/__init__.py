@@ -1,46 +1,44 @@
-"""Measure how far hyperparameter tuning overfits its validation score."""
+"""Measure how far hyperparameter tuning overfits its validation score. docs/api.md lists the public names."""
 
+from importlib.metadata import version
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from overtune_runner.errors import OvertuneError
-    from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
-    from overtune_runner.plugins import Benchmark, SearchSpace
-    from overtune_runner.replay import Replay, replay
-    from overtune_runner.space.component import Component, Context, Range
-    from overtune_runner.tuning.estimators import TunedClassifier, TunedRegressor
-    from overtune_warehouse.audit.recording import Recorder
+    from overtune.audit.recording import Recorder as Recorder
+    from overtune.tune.estimators import TunedClassifier as TunedClassifier
+    from overtune.tune.estimators import TunedRegressor as TunedRegressor
+    from overtune_runner.core.errors import OvertuneError as OvertuneError
+    from overtune_runner.evaluation.plain.replay import Replay as Replay
+    from overtune_runner.evaluation.plain.replay import replay as replay
+    from overtune_runner.optimizers.base import Optimizer as Optimizer
+    from overtune_runner.optimizers.base import Problem as Problem
+    from overtune_runner.optimizers.base import Proposal as Proposal
+    from overtune_runner.space.component import Component as Component
+    from overtune_runner.space.component import Context as Context
+    from overtune_runner.space.component import Range as Range
+    from overtune_runner.space.plugins import Benchmark as Benchmark
+    from overtune_runner.space.plugins import SearchSpace as SearchSpace
 
-__all__ = [
-    "Benchmark",
-    "Component",
-    "Context",
-    "Optimizer",
-    "OvertuneError",
-    "Problem",
-    "Proposal",
-    "Range",
-    "Recorder",
-    "Replay",
-    "SearchSpace",
-    "TunedClassifier",
-    "TunedRegressor",
-    "replay",
-]
 _HOMES = {
-    **dict.fromkeys(("Benchmark", "SearchSpace"), "overtune_runner.plugins"),
-    **dict.fromkeys(("Component", "Context", "Range"), "overtune_runner.space.component"),
+    "Recorder": "overtune.audit.recording",
+    **dict.fromkeys(("TunedClassifier", "TunedRegressor"), "overtune.tune.estimators"),
+    "OvertuneError": "overtune_runner.core.errors",
+    **dict.fromkeys(("Replay", "replay"), "overtune_runner.evaluation.plain.replay"),
     **dict.fromkeys(("Optimizer", "Problem", "Proposal"), "overtune_runner.optimizers.base"),
-    "OvertuneError": "overtune_runner.errors",
-    "Recorder": "overtune_warehouse.audit.recording",
-    **dict.fromkeys(("Replay", "replay"), "overtune_runner.replay"),
-    **dict.fromkeys(("TunedClassifier", "TunedRegressor"), "overtune_runner.tuning.estimators"),
+    **dict.fromkeys(("Component", "Context", "Range"), "overtune_runner.space.component"),
+    **dict.fromkeys(("Benchmark", "SearchSpace"), "overtune_runner.space.plugins"),
 }
+__all__ = [*_HOMES]
+__version__ = version("overtune")
 
 
 def __getattr__(name: str) -> object:
-    # Imported on first use, so that the command line starts without scikit-learn.
+    # Each name is imported on first use, so that the command line starts without scikit-learn.
     if name not in _HOMES:
         raise AttributeError(f"module 'overtune' has no attribute {name!r}")
     return resolve_name(f"{_HOMES[name]}:{name}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,3 +1,3 @@
-from overtune.cli import main
+from overtune.cli.main import main
 
 main()

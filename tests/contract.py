@@ -9,10 +9,9 @@ from pathlib import Path
 
 import ConfigSpace as cs
 
-from overtune_runner.naming import digest
-from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.core.ids import digest
 from overtune_runner.optimizers.base import Problem, optimizer_class, start
-from overtune_runner.study.optimizer_spec import OptimizerSpec
+from overtune_runner.study.optimizer_spec import OPTIMIZERS
 
 NEEDED = {None: {}, "prior": {"prior": {"model": "tree", "depth": 6}}, "objectives": {"objectives": ["features"]}}
 
@@ -46,7 +45,7 @@ def small_loss(config, fidelity):
 
 def drive(name, space, budget, loss, seed=1, warm_start=(), **options):
     """Each proposal with its loss, until the fidelities add up to the budget."""
-    spec = OptimizerSpec(name=name, **NEEDED[OPTIMIZERS[name].needs] | options)
+    spec = OPTIMIZERS[name].spec(name=name, **NEEDED[OPTIMIZERS[name].needs] | options)
     with tempfile.TemporaryDirectory() as scratch:
         problem = Problem(space, budget, seed, 1.0, Path(scratch), spec=spec, warm_start=list(warm_start))
         optimizer, told = start(optimizer_class(name), problem), []

@@ -8,7 +8,7 @@ import signal
 import time
 from pathlib import Path
 
-from overtune_runner.evaluation import Evaluator
+from overtune_runner.evaluation.evaluator import Evaluator
 
 validate, add_test_loss = Evaluator.validate, Evaluator.add_test_loss
 

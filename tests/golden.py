@@ -4,6 +4,7 @@ import json
 import logging
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,13 +12,16 @@ import numpy as np
 
 from benchmarks.spaces import build_space
 from contract import NEEDED
-from overtune_runner.aliases import TASKS
-from overtune_runner.evaluation import Evaluator
-from overtune_runner.execution.job import carry_out
-from overtune_runner.naming import derive_seed, digest
-from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.core.ids import derive_seed, digest
+from overtune_runner.core.trial import Losses, Outcome
+from overtune_runner.core.types import TASKS
+from overtune_runner.evaluation.evaluator import Evaluator
+from overtune_runner.evaluation.measuring import Measurer
+from overtune_runner.execution.run_job import run_job
+from overtune_runner.resampling.holdout import Holdout
+from overtune_runner.space.models import Models
 from overtune_runner.space.search_space import STEPS
-from overtune_runner.trial import Losses, Outcome
+from overtune_runner.study.optimizer_spec import OPTIMIZERS
 from support import ROOT, job_on, messy_frame
 
 # Short or convex fits, whose losses do not hang on the last bit of a product.
@@ -34,11 +38,11 @@ def rounded(config):
     return {name: f"{value:.5g}" if isinstance(value, float) else value for name, value in config.items()}
 
 
-def made_up_outcome(self, iteration, config, bar, fidelity):
+def made_up_outcome(self, iteration, config, fidelity, abandons):
     """A real fit would differ between processors, and the search would follow it."""
     loss = sum(derive_seed(name, value) % 97 for name, value in rounded(config).items()) / 97 / len(config)
     return Outcome(
-        Losses([loss / 2], {}), Losses([loss + (1 - fidelity) / 8], {}, [len(config)] * len(self._objectives))
+        Losses([loss / 2], {}), Losses([loss + (1 - fidelity) / 8], {}, [len(config)] * len(self.measurer.objectives))
     )
 
 
@@ -52,14 +56,14 @@ def search_of(name):
         tempfile.TemporaryDirectory() as scratch,
         patch.multiple(Evaluator, validate=made_up_outcome, add_test_loss=lambda self, outcome: None),
     ):
-        trials = carry_out(job, Path(scratch)).trials
+        trials = run_job(job, Path(scratch)).trials
     return digest([(rounded(t.config), t.origin, f"{t.fidelity:.5g} {t.told_loss:.5g}") for t in trials])
 
 
 def component_losses(task):
     """Each component's validation loss, with its parameters at their defaults."""
     job, space = job_on(messy_frame(task), task), build_space(task)
-    evaluator = Evaluator(job.sample, job.folds, job.scorer, job.seed, "none")
+    evaluator = Evaluator(job.sample, job.folds, Measurer(job.scorer, "none"), job.seed, Models())
     for step in STEPS:
         for component in space[step].choices:
             chosen = {one: space[one].default_value for one in STEPS} | PLAIN | {"learner": "Ridge", step: component}
@@ -74,7 +78,8 @@ def component_losses(task):
 
 def split_of(resampling):
     job = job_on(messy_frame("binary"), "binary", resampling=resampling)
-    folds = job.splitter.folds(2) + job.splitter.rescoring_folds()
+    two_phase = replace(job.splitter, spec=Holdout(name="holdout", selection="two-phase"))
+    folds = job.splitter.folds(2) + two_phase.rescoring_folds()
     return digest(job.sample.test.y.tolist(), [(fold.train.tolist(), fold.searched.tolist()) for fold in folds])
 
 

@@ -14,13 +14,13 @@ import polars as pl
 import pytest
 import yaml
 
-from overtune.cli import main
+from overtune.cli.main import main
 from overtune_runner.data.table import make_table
 from overtune_runner.execution.scheduler import make_job
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import read_trace
 from overtune_runner.study.plan import plan_runs
 from overtune_runner.study.spec import Study
-from overtune_runner.trace import read_trace
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -30,11 +30,7 @@ COMMAND = [sys.executable, "-m", "overtune"]
 
 def overtune(*arguments, code=0, cwd=None, **environment):
     done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        cwd=cwd,
-        env=os.environ | environment,
+        [*COMMAND, *map(str, arguments)], capture_output=True, text=True, cwd=cwd, env=os.environ | environment
     )
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr

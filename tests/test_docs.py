@@ -14,9 +14,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.synthetic import fill_store
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from overtune_runner.study.reading import read_study
-from overtune_warehouse.build import build_warehouse
+from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
 from support import ROOT, messy_frame, overtune, study_of
 

@@ -9,24 +9,24 @@ import polars as pl
 from overtune_app.figures import overview, resampling
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
-from overtune_warehouse.statistics import ALPHA
-from overtune_warehouse.wording import (
+from overtune_warehouse.output.wording import (
     as_score,
     count,
     decimals,
-    is_score,
+    higher_is_better,
     luck_sentence,
     metric_title,
     number,
     with_margin,
 )
+from overtune_warehouse.statistics.statistical_tests import ALPHA
 
 HEADLINE = {"experiment": "(headline)", "resampling": "(headline)"}
 TERMS = (
     "A search picks the trial with the best validation score. Its selected MOE (meta-overfitting error) is how much "
     "worse that trial then scores on test rows that the search never saw. Each ± is a 95% interval over repetitions."
 )
-MOST_NAMED = 5
+MAX_NAMED = 5
 TOO_FEW = "It takes at least two repetitions to tell."
 
 
@@ -65,14 +65,10 @@ def _pooled(rows: pl.DataFrame, column: str, sign: str = "") -> str:
 
 def _by_score(rows: pl.DataFrame) -> Iterator[tuple[str, str, pl.DataFrame]]:
     """For each metric without a unit: its name, the datasets in words, and the rows."""
-    for metric in filter(is_score, sorted(set(rows["metric"]))):
+    for metric in filter(higher_is_better, sorted(set(rows["metric"]))):
         own = rows.filter(metric=metric)
         n = own["dataset"].n_unique()
-        yield (
-            metric_title(metric),
-            f"on {own['dataset'][0]}" if n == 1 else f"averaged over {n} datasets",
-            own,
-        )
+        yield (metric_title(metric), f"on {own['dataset'][0]}" if n == 1 else f"averaged over {n} datasets", own)
 
 
 def _on_common_datasets(rows: pl.DataFrame) -> pl.DataFrame:
@@ -84,9 +80,10 @@ def _tally(view: StudyView, rows: pl.DataFrame, holds: pl.Expr) -> str:
     rows = rows.with_columns(holds=holds).drop_nulls("holds")
     by_label = {label: rows.filter(optimizer=label)["holds"] for label in view.optimizers(rows)}
     tallies = {label: f"{own.sum()} of {count(len(own), 'dataset')}" for label, own in by_label.items()}
-    if len(tallies) <= MOST_NAMED:
+    hits = {tallies[label]: -int(own.sum()) for label, own in by_label.items()}
+    if len(tallies) <= MAX_NAMED:
         return _listed([f"{tally} with {label}" for label, tally in tallies.items()])
-    *others, least = sorted(set(tallies.values()), key=lambda tally: -int(tally.split()[0]))
+    *others, least = sorted(hits, key=hits.__getitem__)
     named = [f"{tally} with {_listed([label for label in tallies if tallies[label] == tally])}" for tally in others]
     return "; ".join([*named, f"{least} with {'the others' if others else 'every optimizer'}"])
 
@@ -96,7 +93,7 @@ def _each(view: StudyView, rows: pl.DataFrame, column: str, sign: str = "") -> s
     means = {
         label: f"{_pooled(rows.filter(optimizer=label), column, sign)} with {label}" for label in view.optimizers(rows)
     }
-    if len(means) <= MOST_NAMED:
+    if len(means) <= MAX_NAMED:
         return _listed(list(means.values()))
     order = rows.group_by("optimizer").agg(pl.mean(column)).sort(column)["optimizer"]
     return f"between {means[order[0]]} and {means[order[-1]]}"
@@ -113,7 +110,7 @@ def _optimism(view: StudyView) -> Finding:
     for unit, where, own in _by_score(_on_common_datasets(rows)):
         sentences.append(f"In {unit}, {where}, the selected MOE is {_each(view, own, 'selected_moe')}.")
     lucky = filter(None, (luck_sentence(own.to_dicts()) for _, own in rows.group_by("dataset", maintain_order=True)))
-    sentences += list(lucky)[:MOST_NAMED]
+    sentences += list(lucky)[:MAX_NAMED]
     figures = overview.by_dataset(view, rows, "selected_moe", "Selected MOE")
     return Finding("Is the tuned validation score too optimistic?", sentences, figures)
 
@@ -158,10 +155,7 @@ def _thresholdout(view: StudyView) -> Finding | None:
                 f"{_pooled(scored, 'moe_diff', '+')} and its test loss by {_pooled(scored, 'test_loss_diff', '+')}."
             )
         if len(tested := own.drop_nulls("test_loss_diff_low")):
-            better, worse = (
-                (tested["test_loss_diff_high"] < 0).sum(),
-                (tested["test_loss_diff_low"] > 0).sum(),
-            )
+            better, worse = ((tested["test_loss_diff_high"] < 0).sum(), (tested["test_loss_diff_low"] > 0).sum())
             sentences.append(
                 f"Its test score is clearly better on {better} "
                 f"and clearly worse on {worse} of {count(len(tested), 'dataset')}."
@@ -249,7 +243,7 @@ def publication_sentences(check: pl.DataFrame) -> list[str]:
         f"{within} of {len(targets)} figures ({within / len(targets):.0%}) "
         "are within 3 standard errors of the publication's."
     ]
-    moes = targets.filter(measure="selected MOE", metric="accuracy").filter(~pl.col("resampling").str.starts_with("cv"))
+    moes = targets.filter(measure="selected MOE", metric="accuracy").filter(folds=1)
     parts = [
         f"{(own['ours'] - own['published']).sum() / len(own):+.4f} with {label} "
         f"(standard error {math.hypot(*own['difference_se']) / len(own):.4f})"

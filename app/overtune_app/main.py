@@ -21,8 +21,8 @@ from overtune_app.screens import (
 )
 from overtune_app.study_view import StudyView, study_names
 from overtune_app.widgets import STYLE, choose, preload_tables, prose
-from overtune_runner.errors import OvertuneError
-from overtune_runner.store import Store
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import WAREHOUSE_KEY, Warehouse
 
 # Address, title, content, and whether it has anything to show before the first result.
@@ -92,12 +92,7 @@ st.set_page_config(page_title="overtune", layout="wide")
 st.html(STYLE)
 st.navigation(
     [
-        st.Page(
-            partial(show_page, title, content, works_empty),
-            title=title,
-            url_path=path,
-            default=path == "findings",
-        )
+        st.Page(partial(show_page, title, content, works_empty), title=title, url_path=path, default=path == "findings")
         for path, title, content, works_empty in PAGES
     ]
 ).run()

@@ -13,7 +13,7 @@ from overtune_app.figures.marks import Figure
 from overtune_app.findings import TERMS, Finding, findings, progress_sentence, publication_sentences
 from overtune_app.study_view import StudyView
 from overtune_app.tables import results_table
-from overtune_warehouse.spreadsheets import to_csv, to_latex
+from overtune_warehouse.output.spreadsheets import to_csv, to_latex
 
 TABLES = (
     "summary", "comparisons", "adaptive_parts", "anova", "friedman", "dataset_correlations", "validation_sizes",

@@ -5,15 +5,13 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from threading import BoundedSemaphore
 
 import polars as pl
 import psutil
 
-from overtune_app.sandbox_child import MAX_ROWS
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 
 MAX_SECONDS = 10.0
 MAX_MEMORY = 1_000_000_000
@@ -21,23 +19,11 @@ MAX_QUERY_LENGTH = 20_000
 _slots = BoundedSemaphore(2)
 
 
-@dataclass(frozen=True)
-class Answer:
-    rows: pl.DataFrame
-    cut: bool
-
-
-def run_query(warehouse: Path, query: str, seconds: float = MAX_SECONDS) -> Answer:
+def run_query(warehouse: Path, query: str, seconds: float = MAX_SECONDS) -> pl.DataFrame:
+    """Return the query's rows. If there are more than MAX_ROWS, one further row shows it."""
     if len(query) > MAX_QUERY_LENGTH:
         raise OvertuneError(f"A query may have at most {MAX_QUERY_LENGTH:,} characters.")
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "overtune_app.sandbox_child",
-        str(warehouse),
-        query.replace("\0", " "),
-    ]
+    command = [sys.executable, "-P", "-m", "overtune_app.sandbox_child", str(warehouse), query.replace("\0", " ")]
     # It has no use for the store's credentials.
     environment = {key: value for key, value in os.environ.items() if key in ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH")}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -48,8 +34,7 @@ def run_query(warehouse: Path, query: str, seconds: float = MAX_SECONDS) -> Answ
             child.kill()
     if child.returncode:
         raise OvertuneError(errors.decode(errors="replace").strip()[:2000] or "The query's process died.")
-    rows = pl.read_ipc_stream(output)
-    return Answer(rows.head(MAX_ROWS), len(rows) > MAX_ROWS)
+    return pl.read_ipc_stream(output)
 
 
 def _watch(child: subprocess.Popen[bytes], seconds: float) -> tuple[bytes, bytes]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 from overtune_warehouse.reading import attach, displayable, first_rows
 
 MAX_ROWS = 10_000

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from overtune_warehouse.wording import GAP, decimals, metric_title, quoted_scores, with_margin
+from overtune_warehouse.output.wording import GAP, decimals, metric_title, quoted_scores, with_margin
 
 COLUMNS = ["Experiment", "Dataset", "Resampling", "Optimizer", "Metric", "Validation", "Test", "Selected MOE",
            "Trend", "Adaptive", "Runs", "Failed trials"]  # fmt: skip

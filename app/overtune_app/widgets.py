@@ -8,7 +8,7 @@ import polars as pl
 import streamlit as st
 
 from overtune_app.figures.marks import Figure
-from overtune_warehouse.spreadsheets import to_csv
+from overtune_warehouse.output.spreadsheets import to_csv
 
 T = TypeVar("T")
 HIDDEN = ("^.*group_id$", "study", "position", "headline")

@@ -12,8 +12,8 @@ from kubernetes import client
 from kubernetes.stream import portforward
 
 from overtune.cluster.kube import NoClusterError, NotFoundError, api_client, core, fetch
-from overtune_runner.errors import OvertuneError
-from overtune_runner.store import Store
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.storage.store import Store
 
 SETTINGS, SECRET = "overtune", "overtune-s3"
 PATIENCE_SECONDS = 10

@@ -9,15 +9,14 @@ from kubernetes import client
 from overtune.cluster.bucket import SECRET, cluster_credentials, cluster_settings, open_bucket
 from overtune.cluster.kube import NoClusterError, NotFoundError, api_client, core, fetch
 from overtune.cluster.workflows import connect
-from overtune.commands.terminal import say
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 
 ACCOUNT = "overtune-workflow"
 APPLY = "Run k8s/configure.sh, then `kubectl apply -k k8s/overlays/NAME`."
 INSTALL_ARGO = "Install Argo Workflows: https://argo-workflows.readthedocs.io/en/latest/installation/"
 
 
-def check_cluster(namespace: str, location: str | None) -> bool:
+def check_cluster(namespace: str, location: str | None, on_line: Callable[[str], None]) -> bool:
     checks: list[tuple[str, Callable[[], object], str]] = [
         ("Argo", lambda: connect(namespace).list_ours(), INSTALL_ARGO),
         ("Your permissions", partial(_may_submit, namespace), "Ask to be bound to the Role overtune-user."),
@@ -36,13 +35,13 @@ def check_cluster(namespace: str, location: str | None) -> bool:
     for title, check, remedy in checks:
         try:
             check()
-            say(f"ok       {title}")
+            on_line(f"ok       {title}")
         except NoClusterError:
-            say(f"unknown  {title}: it takes a kubeconfig to tell.")
+            on_line(f"unknown  {title}: it takes a kubeconfig to tell.")
         except OvertuneError as error:
             passed = False
             refused = title == "Argo" and not isinstance(error, NotFoundError)
-            say(f"MISSING  {title}: {error}" + ("" if refused else f"\n         {remedy}"))
+            on_line(f"MISSING  {title}: {error}" + ("" if refused else f"\n         {remedy}"))
     return passed
 
 
@@ -59,12 +58,7 @@ def _pods_may_report(namespace: str) -> None:
     fetch(core().read_namespaced_service_account, ACCOUNT, namespace)
     api = client.AuthorizationV1Api(api_client())
     for verb in ("create", "patch"):
-        question = {
-            "namespace": namespace,
-            "group": "argoproj.io",
-            "resource": "workflowtaskresults",
-            "verb": verb,
-        }
+        question = {"namespace": namespace, "group": "argoproj.io", "resource": "workflowtaskresults", "verb": verb}
         spec = {"user": f"system:serviceaccount:{namespace}:{ACCOUNT}", "resourceAttributes": question}
         review = {"metadata": {"namespace": namespace}, "spec": spec}
         if not fetch(api.create_namespaced_local_subject_access_review, namespace, review)["status"]["allowed"]:

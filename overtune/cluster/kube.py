@@ -8,7 +8,7 @@ from typing import Any
 from kubernetes import client, config
 from urllib3.exceptions import HTTPError
 
-from overtune_runner.errors import OvertuneError, UnavailableError
+from overtune_runner.core.errors import OvertuneError, UnavailableError
 
 TIMEOUT_SECONDS = 20
 Resource = dict[str, Any]

@@ -4,26 +4,26 @@ import base64
 import gzip
 import json
 from collections import Counter
+from collections.abc import Iterator
 
 from overtune.cluster.kube import Resource
 from overtune.cluster.workflows import Workflows, connect
-from overtune.commands.terminal import print_table, say
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 
-MOST_SHARDS_NAMED = 20
+MAX_SHARDS_NAMED = 20
 
 
-def show_status(namespace: str, name: str | None) -> None:
+def workflow_status(namespace: str, name: str | None) -> tuple[str, list[tuple[str, str, int]], list[str]]:
+    """Return a heading, a row for each step with its state and retries, and a sentence for each problem."""
     workflow = _find(connect(namespace), name)
     status = workflow.get("status") or {}
-    say(f"{workflow['metadata']['name']}: {status.get('phase') or 'Not started. Is the Argo controller running?'}")
+    heading = f"{workflow['metadata']['name']}: {status.get('phase') or 'Not started. Is the Argo controller running?'}"
     nodes = _nodes(status)
     if not nodes:
-        say(status.get("message", ""))
-        return
+        return heading, [], [status.get("message", "")]
     steps = [node for node in nodes.values() if node["type"] == "Retry"]
     shards = [step for step in steps if step["templateName"] == "shard"]
-    rows = []
+    rows, problems = [], []
     for template in ("stage", "plan", "shard", "build", "report"):
         if own := [step for step in steps if step["templateName"] == template]:
             phases = Counter(step["phase"].lower() for step in own)
@@ -31,23 +31,22 @@ def show_status(namespace: str, name: str | None) -> None:
                 phases["waiting"] = waiting
             retries = sum(len(_attempts(step, nodes)[1:]) for step in own)
             rows.append((template, ", ".join(f"{n} {phase}" for phase, n in phases.items()), retries))
-    print_table(["Step", "State", "Retries"], rows, right=[2])
-    for step in [step for step in steps if step["phase"] in ("Failed", "Error")][:MOST_SHARDS_NAMED]:
+    for step in [step for step in steps if step["phase"] in ("Failed", "Error")][:MAX_SHARDS_NAMED]:
         attempts = _attempts(step, nodes)
         title = f"shard {_shard(step)}" if step in shards else step["templateName"]
-        say(f"Failed: {title}: {(attempts[-1] if attempts else step).get('message', '')}")
-    for message in {n["message"] for n in nodes.values() if n["phase"] == "Pending" and n.get("message")}:
-        say(f"Waiting: {message}")
+        problems.append(f"Failed: {title}: {(attempts[-1] if attempts else step).get('message', '')}")
+    pending = {f"Waiting: {n['message']}" for n in nodes.values() if n["phase"] == "Pending" and n.get("message")}
+    return heading, rows, [*problems, *pending]
 
 
-def show_logs(namespace: str, name: str | None, tail: int) -> None:
+def log_lines(namespace: str, name: str | None, tail: int) -> Iterator[str]:
     workflows, previous = connect(namespace), None
     lines = workflows.log_lines(_find(workflows, name)["metadata"]["name"], tail)
     for pod, line in sorted(lines, key=lambda entry: entry[0]):
-        say(line if pod == previous else f"== {pod}\n{line}")
+        yield (line if pod == previous else f"== {pod}\n{line}")
         previous = pod
     if previous is None:
-        say("No pod has a log. Pods are removed as they succeed.")
+        yield ("No pod has a log. Pods are removed as they succeed.")
 
 
 def _find(workflows: Workflows, name: str | None) -> Resource:

@@ -1,5 +1,6 @@
 """`overtune cluster submit`."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
@@ -9,17 +10,17 @@ import yaml
 from overtune.cluster.bucket import open_bucket
 from overtune.cluster.kube import NotFoundError, Resource
 from overtune.cluster.workflows import connect
-from overtune.commands.studies import open_study, upload_study
-from overtune.commands.terminal import say, tell
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.sources import is_local
-from overtune_runner.errors import OvertuneError
+from overtune_runner.execution.opening import open_study, upload_study
+from overtune_runner.execution.staging import stage_dataset, stage_files
 from overtune_runner.study.plan import plan_runs
-from overtune_runner.study.preparation import stage_dataset, stage_files
 
 
 def submit_study(
     argument: str, namespace: str, location: str | None, template: Path | None, overrides: dict[str, object]
-) -> None:
+) -> Iterator[str]:
+    """Upload the study and start its workflow, with a sentence for each step that is done."""
     workflow, workflows = _read_workflow(template), connect(namespace)
     with open_bucket(namespace, location) as store:
         study = open_study(argument, store, None, staging=True)
@@ -27,13 +28,13 @@ def submit_study(
         stage_files(store, study)
         # The cluster fetches the rest itself.
         for dataset in filter(is_local, study.datasets.values()):
-            tell(f"Uploaded {stage_dataset(store, study, dataset).name}.")
+            yield f"Uploaded {stage_dataset(store, study, dataset).name}."
         parameters = {**overrides, "study": upload_study(store, study), "store": store.location}
     try:
         name = workflows.create(_filled(workflow, namespace, parameters))["metadata"]["name"]
     except NotFoundError as error:
         raise OvertuneError(f"{error} `overtune cluster check` says what is missing.") from None
-    say(f"Submitted {study.name} as {name}. Follow it with: overtune cluster status {name} -n {namespace}")
+    yield (f"Submitted {study.name} as {name}. Follow it with: overtune cluster status {name} -n {namespace}")
 
 
 def _read_workflow(template: Path | None) -> Resource:

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterator
-from typing import Protocol
 
 import argo_workflows
 from argo_workflows.api.workflow_service_api import WorkflowServiceApi
@@ -13,21 +12,9 @@ from argo_workflows.model.io_argoproj_workflow_v1alpha1_workflow_create_request 
 from kubernetes import client
 
 from overtune.cluster.kube import NotFoundError, Resource, api_client, call, core, fetch
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 
 OURS = "app.kubernetes.io/name=overtune"
-
-
-class Workflows(Protocol):
-    def create(self, workflow: Resource) -> Resource: ...
-    def get(self, name: str) -> Resource: ...
-    def list_ours(self) -> list[Resource]: ...
-    def log_lines(self, name: str, tail: int) -> Iterator[tuple[str, str]]:
-        """Each line with its pod's name."""
-
-
-def connect(namespace: str) -> Workflows:
-    return ThroughArgoServer(namespace) if os.environ.get("ARGO_SERVER") else ThroughKubernetes(namespace)
 
 
 class ThroughKubernetes:
@@ -50,13 +37,7 @@ class ThroughKubernetes:
         for pod in fetch(core().list_namespaced_pod, self._namespace, label_selector=selector)["items"]:
             pod_name = pod["metadata"]["name"]
             try:
-                log = call(
-                    core().read_namespaced_pod_log,
-                    pod_name,
-                    self._namespace,
-                    container="main",
-                    tail_lines=tail,
-                )
+                log = call(core().read_namespaced_pod_log, pod_name, self._namespace, container="main", tail_lines=tail)
             except NotFoundError:  # It has just succeeded, and been removed.
                 continue
             except OvertuneError as error:  # It has not started, or its node is gone.
@@ -102,3 +83,10 @@ class ThroughArgoServer:
         for entry in map(json.loads, stream.splitlines()):
             if result := entry.get("result"):
                 yield result["podName"], result.get("content", "")
+
+
+Workflows = ThroughKubernetes | ThroughArgoServer
+
+
+def connect(namespace: str) -> Workflows:
+    return ThroughArgoServer(namespace) if os.environ.get("ARGO_SERVER") else ThroughKubernetes(namespace)

@@ -11,8 +11,8 @@ from playwright.sync_api import expect
 
 from benchmarks.synthetic import drifting_losses, fill_store
 from browser import PAGES, open_browser, select, serving_app, settled
-from overtune_runner.store import Store
-from overtune_warehouse.build import build_warehouse
+from overtune_runner.storage.store import Store
+from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
 from support import overtune, study_of
 
@@ -178,10 +178,7 @@ def test_an_open_app_follows_a_store_from_empty_through_partial_to_full(page, tm
     store, port = Store(tmp_path / "store"), free_port()
     datasets = [{"openml": 31, "name": HOSTILE}, 531]
     study = study_of(
-        datasets=datasets,
-        optimizers=["random", {"name": "bo", "label": HOSTILE}],
-        iterations=9,
-        repetitions=3,
+        datasets=datasets, optimizers=["random", {"name": "bo", "label": HOSTILE}], iterations=9, repetitions=3
     )
 
     def partial(run):

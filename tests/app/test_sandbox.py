@@ -4,9 +4,9 @@ import pytest
 from benchmarks.synthetic import fill_store
 from overtune_app.sandbox import run_query
 from overtune_app.screens.sql import EXAMPLES
-from overtune_runner.errors import OvertuneError
-from overtune_runner.store import Store
-from overtune_warehouse.build import build_warehouse
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.storage.store import Store
+from overtune_warehouse.build.warehouse import build_warehouse
 from support import study_of
 
 pytestmark = pytest.mark.xdist_group("sandbox")
@@ -23,14 +23,14 @@ def warehouse(tmp_path_factory):
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_each_example_gives_rows(warehouse, name):
-    assert len(run_query(warehouse, EXAMPLES[name]).rows)
+    assert len(run_query(warehouse, EXAMPLES[name]))
 
 
 def test_rows_are_limited(warehouse):
     answer = run_query(warehouse, "FROM range(1000000000); -- a comment")
-    assert (len(answer.rows), answer.cut) == (10_000, True)
+    assert len(answer) == 10_001
     in_parts = " UNION ALL ".join(f"SELECT {n} FROM trials GROUP BY iteration % 3" for n in range(4))
-    assert len(run_query(warehouse, in_parts).rows) == 12
+    assert len(run_query(warehouse, in_parts)) == 12
 
 
 @pytest.mark.parametrize(

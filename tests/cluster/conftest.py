@@ -31,10 +31,7 @@ def manifests(tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed(kubectl, manifests):
     if kubectl("get", "namespace", "overtune", "--ignore-not-found"):
-        pytest.exit(
-            "The namespace overtune exists. These tests create and delete it, so use a cluster without one.",
-            1,
-        )
+        pytest.exit("The namespace overtune exists. These tests create and delete it, so use a cluster without one.", 1)
     subprocess.run([manifests / "configure.sh", "minio", os.environ["OVERTUNE_TEST_IMAGE"]], check=True)
     kubectl("apply", "-k", manifests / "overlays/minio")
     try:

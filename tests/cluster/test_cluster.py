@@ -11,7 +11,7 @@ from polars.testing import assert_frame_equal
 from browser import open_browser, serving, settled
 from overtune.cluster.bucket import cluster_credentials, cluster_settings, open_bucket
 from overtune_runner.space.learners import LEARNERS
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, messy_frame, overtune, wait_until, write_study
 
@@ -38,17 +38,11 @@ class Steps:
         # So that pods and this machine round alike.
         container["env"] += [{"name": k, "value": v} for k, v in os.environ.items() if k.startswith("OPENBLAS_")]
         self.started += 1
-        metadata = {
-            "name": f"{template}-{self.started}",
-            "labels": {"workflows.argoproj.io/workflow": self.name},
-        }
+        metadata = {"name": f"{template}-{self.started}", "labels": {"workflows.argoproj.io/workflow": self.name}}
         spec = {key: self.spec[key] for key in ("serviceAccountName", "securityContext", "volumes")}
         spec |= {"restartPolicy": "Never", "containers": [container | {"name": "main"} | (changes or {})]}
         self.kubectl(
-            "create",
-            "-f",
-            "-",
-            manifest={"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec},
+            "create", "-f", "-", manifest={"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
         )
         return metadata["name"]
 
@@ -67,12 +61,7 @@ def test_the_workflow_passes_argos_lint():
 
 def test_check_says_what_an_empty_cluster_lacks():
     printed = overtune("cluster", "check", "-n", "absent", code=3).stdout
-    assert re.findall(r"MISSING  (.*?):", printed) == [
-        "Settings",
-        "The pods' permissions",
-        "Credentials",
-        "Bucket",
-    ]
+    assert re.findall(r"MISSING  (.*?):", printed) == ["Settings", "The pods' permissions", "Credentials", "Bucket"]
     assert "kubectl apply -k" in printed
 
 

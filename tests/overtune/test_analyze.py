@@ -9,8 +9,8 @@ from smac import Scenario
 from smac.runhistory import RunHistory
 
 from overtune import replay
-from overtune_runner.store import Store
-from overtune_runner.trace import read_trace
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import read_trace
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, messy_frame, overtune, write_study
 

@@ -15,9 +15,9 @@ import pytest
 
 from benchmarks.synthetic import copied_trace, fill_store, write_traces
 from browser import open_browser, serving_app, settled
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import trace_key
 from overtune_runner.study.plan import distinct_runs
-from overtune_runner.trace import trace_key
 from overtune_warehouse.reading import Warehouse
 from support import COMMAND, overtune, stored_results, study_of, wait_until, write_study
 

@@ -14,7 +14,7 @@ import pytest
 
 from benchmarks.synthetic import fill_store, write_traces
 from overtune_runner.execution.scheduler import usable_cores
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 from overtune_runner.study.shards import cut_shards

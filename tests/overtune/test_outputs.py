@@ -5,15 +5,16 @@ import os
 import re
 import shutil
 import subprocess
+from inspect import signature
+from pkgutil import resolve_name
 
 import duckdb
 import polars as pl
 import pytest
-import typer
 
 from benchmarks.synthetic import fill_store
-from overtune.cli import app
-from overtune_runner.store import Store
+from overtune.cli.main import COMMANDS
+from overtune_runner.storage.store import Store
 from support import COMMAND, ROOT, in_process, study_of, write_study
 
 MODEL = ROOT / "tests/stored/model-1"
@@ -52,8 +53,8 @@ def contents(folder):
 
 
 def test_every_command_with_an_out_is_tried():
-    commands = typer.main.get_command(app).commands
-    having = {name for name, command in commands.items() if any("--out" in option.opts for option in command.params)}
+    functions = {name: resolve_name(f"overtune.cli.{module}:{name}") for name, (module, _) in COMMANDS.items()}
+    having = {name for name, function in functions.items() if "out" in signature(function).parameters}
     assert having == {arguments[0] for arguments, _ in WRITERS.values()}
 
 
@@ -98,7 +99,7 @@ def test_an_export_that_fails_midway_can_be_repeated(folder, monkeypatch):
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("overtune_warehouse.export._write_study", full_disk)
+        patch.setattr("overtune_warehouse.output.export._write_study", full_disk)
         assert "No space left" in in_process("export", code=75, cwd=folder)
     in_process("export", cwd=folder)
     assert in_process(

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 from overtune import OvertuneError, replay
-from overtune.commands.studies import upload_study
-from overtune_runner.store import Store
-from overtune_runner.study.preparation import stage_files
+from overtune_runner.execution.opening import upload_study
+from overtune_runner.execution.staging import stage_files
+from overtune_runner.storage.store import Store
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, in_process, overtune, write_study

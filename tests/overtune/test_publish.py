@@ -6,13 +6,13 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from benchmarks.synthetic import fill_store
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
-from overtune_warehouse.build import build_warehouse
+from overtune_warehouse.build.traces import Traces
+from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
-from overtune_warehouse.sources import Traces
 from support import ROOT, overtune, study_of
 
 STUDY = study_of(datasets=[{"openml": 31, "name": "<script>x</script>"}, 531], iterations=15, repetitions=3, seed=4)

@@ -14,7 +14,7 @@ import pytest
 from sklearn.metrics import accuracy_score, root_mean_squared_error
 
 import overtune as api
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from support import COMMAND, ROOT, messy_frame, overtune, stored_results, wait_until, write_study
 
 pytestmark = [pytest.mark.xdist_group("run"), pytest.mark.filterwarnings("ignore")]
@@ -78,11 +78,7 @@ def test_replay_gives_the_recorded_losses(store):
 
 def test_replay_explains_a_wrong_request(store):
     run_id = sql("FROM runs WHERE experiment = 'two'", store)[0]["run_id"]
-    for arguments, words in (
-        (("absent", 1), "no run"),
-        ((run_id, 6), "from 1 to 5"),
-        ((run_id, 1), "`fold`"),
-    ):
+    for arguments, words in ((("absent", 1), "no run"), ((run_id, 6), "from 1 to 5"), ((run_id, 1), "`fold`")):
         with pytest.raises(api.OvertuneError, match=words):
             api.replay(store, *arguments)
 
@@ -98,17 +94,7 @@ def test_traces_are_the_same_for_any_jobs_shards_and_hash_seed(study, store, tmp
     overtune("stage", study, "--store", tmp_path)
     # Backwards, so that bo-tho cannot reuse bo's trials as it did in the first run.
     for shard in (3, 2, 1):
-        overtune(
-            "run",
-            study,
-            "--store",
-            tmp_path,
-            "--shard",
-            f"{shard}/3",
-            "--jobs",
-            1,
-            PYTHONHASHSEED=f"{shard}7",
-        )
+        overtune("run", study, "--store", tmp_path, "--shard", f"{shard}/3", "--jobs", 1, PYTHONHASHSEED=f"{shard}7")
     assert len(stored_results(store)) == 16
     assert stored_results(tmp_path) == stored_results(store)
     assert not (tmp_path / "warehouse.duckdb").exists()

@@ -6,9 +6,9 @@ import pytest
 
 from benchmarks.synthetic import fill_store
 from overtune_app.sandbox import run_query
-from overtune_runner.store import Store
-from overtune_warehouse.build import build_warehouse
-from overtune_warehouse.spreadsheets import to_csv
+from overtune_runner.storage.store import Store
+from overtune_warehouse.build.warehouse import build_warehouse
+from overtune_warehouse.output.spreadsheets import to_csv
 from support import in_process, study_of
 
 QUERIES = {

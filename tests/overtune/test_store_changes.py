@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from overtune_runner.errors import OvertuneError
-from overtune_runner.plugins import Benchmark, load
-from overtune_runner.store import Store
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.space.plugins import Benchmark, load
+from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study

@@ -7,11 +7,10 @@ import openpyxl
 import polars as pl
 import pytest
 
-from overtune_runner.data.files import read_columns
-from overtune_runner.data.sources import load_source
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.data.sources import load_source, read_columns
 from overtune_runner.data.staging import staged_table
-from overtune_runner.errors import OvertuneError
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from overtune_runner.study.spec import DatasetSpec
 from support import SHARED, needs_shared
 
@@ -146,7 +145,7 @@ def test_bad_or_ambiguous_input_names_its_cause(tmp_path, text, options, words):
 @pytest.mark.parametrize(("encoding", "ending"), [("cp1252", "\r\n"), ("utf-8", "\r"), ("utf-16", "\n")])
 def test_a_file_of_many_blocks_reads_as_one(tmp_path, monkeypatch, encoding, ending):
     for name in ("text.BLOCK", "delimited.BLOCK_BYTES", "delimited.SAMPLED_CHARACTERS"):
-        monkeypatch.setattr(f"overtune_runner.data.{name}", 20_000)
+        monkeypatch.setattr(f"overtune_runner.data.readers.{name}", 20_000)
     # The only accents come last, and blocks end inside quoted line breaks.
     frame = pl.DataFrame({"x": np.arange(9000) / 4, "note": ['a\n"b",\nc'] * 8997 + ["Köln", "Zürich", "Nîmes"]})
     text = "A title\n\n" + frame.with_columns(y=pl.col("x") > 9).write_csv()
@@ -156,7 +155,7 @@ def test_a_file_of_many_blocks_reads_as_one(tmp_path, monkeypatch, encoding, end
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "arff", "parquet"])
 def test_too_many_classes_are_refused_before_the_rest_is_read(tmp_path, monkeypatch, kind):
-    monkeypatch.setattr("overtune_runner.data.delimited.SAMPLED_CHARACTERS", 1000)
+    monkeypatch.setattr("overtune_runner.data.readers.delimited.SAMPLED_CHARACTERS", 1000)
     path = tmp_path / f"d.{kind}"
 
     def read(labels, **options):
@@ -231,8 +230,4 @@ def test_the_mirror_has_every_dataset_as_its_catalog_says(monkeypatch):
     monkeypatch.setenv("OVERTUNE_DATASETS", str(SHARED / "datasets"))
     for entry in pl.read_csv(SHARED / "datasets/catalog.csv").iter_rows(named=True):
         info = load_source(DatasetSpec(openml=entry["openml_id"])).info
-        assert (info.task, info.n_rows, len(info.classes)) == (
-            entry["task"],
-            entry["rows"],
-            entry["classes"] or 0,
-        )
+        assert (info.task, info.n_rows, len(info.classes)) == (entry["task"], entry["rows"], entry["classes"] or 0)

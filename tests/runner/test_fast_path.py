@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from benchmarks.spaces import build_space
-from overtune_runner.aliases import TASKS
-from overtune_runner.evaluation import Evaluator
-from overtune_runner.fast.cache import Cache
+from overtune_runner.core.cache import Cache
+from overtune_runner.core.types import TASKS
+from overtune_runner.evaluation.evaluator import Evaluator
+from overtune_runner.evaluation.measuring import Measurer
+from overtune_runner.evaluation.plain.replay import PlainFold
 from overtune_runner.optimizers.base import Proposal
-from overtune_runner.replay import PlainFold
+from overtune_runner.space.models import Models
 from overtune_runner.space.search_space import STEPS
 from support import job_on, messy_frame
 
@@ -30,7 +32,9 @@ def drawn(task):
 class Comparison:
     def __init__(self, task):
         self.job = job_on(messy_frame(task), task)
-        self.fast = Evaluator(self.job.sample, self.job.folds, self.job.scorer, self.job.seed, "labels")
+        self.fast = Evaluator(
+            self.job.sample, self.job.folds, Measurer(self.job.scorer, "labels"), self.job.seed, Models()
+        )
         self.plain = PlainFold(self.job.sample, self.job.folds[0], self.job.seed)
 
     def succeeds_alike(self, config):
@@ -40,7 +44,7 @@ class Comparison:
                 replay.pipeline.fit(*replay.train).predict(replay.val[0])
             return False
         self.fast.add_test_loss(outcome)
-        assert not self.fast.fast_path_faults, config
+        assert not self.fast.trial.fast_path_failed, config
         replay.pipeline.fit(*replay.train)
         for ours, (X, y) in zip(
             (outcome.train, outcome.val, outcome.test), (replay.train, replay.val, replay.test), strict=True
@@ -108,5 +112,7 @@ def test_a_fault_of_the_fast_path_is_never_a_trials_result(broken, stage, monkey
     config = next(c for c in drawn("binary") if (c["learner"], c["reducer"]) == ("RandomForest", "none"))
     sound, faulty = Comparison("binary").fast, Comparison("binary").fast
     expected = scored(sound, lambda: None)
-    assert scored(faulty, lambda: monkeypatch.setattr(f"overtune_runner.fast.fold.{broken}", None)) == expected
-    assert expected[0] is None and faulty.fast_path_faults == ((stage, broken) != ("test", "FastFold.fit"))
+    assert (
+        scored(faulty, lambda: monkeypatch.setattr(f"overtune_runner.evaluation.fast.fold.{broken}", None)) == expected
+    )
+    assert expected[0] is None and faulty.trial.fast_path_failed == ((stage, broken) != ("test", "FastFold.fit"))

@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from overtune import TunedClassifier, TunedRegressor
-from overtune_runner.tuning import tuner
+from overtune.tune import tuner
 from support import ROOT
 
 CASES = ROOT / "tests/cases"

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
+from overtune_runner.core.versions import RESULTS_VERSION
 from overtune_runner.execution.process import WORKER_ENVIRONMENT
-from overtune_runner.results_version import RESULTS_VERSION
 from support import ROOT
 
 RECORDED = ROOT / f"tests/stored/results-{RESULTS_VERSION}.json"

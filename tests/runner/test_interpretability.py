@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from overtune_runner.interpretability import measure
+from overtune_runner.evaluation.interpretability import measure
 
 X = np.random.default_rng(0).uniform(-1, 1, size=(400, 4))
 X[:, 3] = np.floor((X[:, 3] + 1) * 1.5)

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import clone, ensemble, neighbors, neural_network, preprocessing
 
-from overtune_runner.fast import yeo_johnson
-from overtune_runner.fast.cache import Cache
-from overtune_runner.fast.lookup import Lookup
-from overtune_runner.fast.predictors import predictor_for
-from overtune_runner.fast.scaling import fit_scaling
-from overtune_runner.fast.shortcuts import STAND_INS, shortcuts
+from overtune_runner.core.cache import Cache
+from overtune_runner.evaluation.fast import yeo_johnson
+from overtune_runner.evaluation.fast.lookup import Lookup
+from overtune_runner.evaluation.fast.predictors import predictor_for
+from overtune_runner.evaluation.fast.scaling import fit_scaling
+from overtune_runner.evaluation.fast.shortcuts import STAND_INS, shortcuts
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 seeds = st.integers(0, 10_000)

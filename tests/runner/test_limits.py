@@ -6,7 +6,8 @@ from threading import Event
 import psutil
 import pytest
 
-from overtune_runner.execution.supervisor import RunFailedError, Supervisor
+from overtune_runner.execution.messages import Crashed
+from overtune_runner.execution.supervisor import Supervisor
 from overtune_runner.study.spec import Limits
 from support import ROOT, job_on, messy_frame
 
@@ -21,11 +22,13 @@ def supervise(monkeypatch, tmp_path):
         job = job_on(messy_frame("binary", rows=60), "binary", optimizers=optimizer, iterations=iterations)
         supervisor, ended = Supervisor(Event(), module), []
         try:
-            trials = supervisor.run(job, Limits(**limits), lambda: ended.append(1)).trials
+            ending = supervisor.run(job, Limits(**limits), lambda: ended.append(1))
         finally:
             supervisor.close()
-        assert len(trials) == len(ended) == iterations
-        return trials
+        if isinstance(ending, Crashed):
+            return ending
+        assert len(ending.trials) == len(ended) == iterations
+        return ending.trials
 
     return supervise
 
@@ -47,5 +50,5 @@ def test_a_stray_kill_and_a_kill_on_the_test_rows_leave_the_search_as_it_was(sup
 
 
 def test_a_worker_that_cannot_start_fails_the_run_with_its_output(supervise):
-    with pytest.raises(RunFailedError, match="No module named absent"):
-        supervise({}, module="absent")
+    crash = supervise({}, module="absent")
+    assert crash.cause == "The worker ended with code 1." and "No module named absent" in crash.details

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from overtune_runner.errors import OvertuneError
-from overtune_runner.metrics import METRICS
-from overtune_runner.scoring import Scorer, bootstrap_weights
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.scoring import Scorer, bootstrap_weights
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -7,12 +7,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import openml
 import pytest
 
-from overtune_runner.data import openml_source
+from overtune_runner.core.errors import OvertuneError, UnavailableError
+from overtune_runner.data.readers import openml_source
 from overtune_runner.data.staging import staged_table
-from overtune_runner.errors import OvertuneError, UnavailableError
-from overtune_runner.store import Store
+from overtune_runner.execution.opening import expand_suites
+from overtune_runner.storage.store import Store
 from overtune_runner.study.spec import DatasetSpec
-from overtune_runner.study.suites import expand_suites
 from support import study_of
 
 ARFF = (

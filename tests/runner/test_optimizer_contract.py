@@ -11,10 +11,10 @@ import pytest
 
 from benchmarks.spaces import build_space
 from contract import NEEDED, drive, on_small_space, small_space
-from overtune_runner.evaluation import Evaluator
-from overtune_runner.execution.job import carry_out
+from overtune_runner.evaluation.evaluator import Evaluator
 from overtune_runner.execution.process import WORKER_ENVIRONMENT
-from overtune_runner.optimizers import OPTIMIZERS
+from overtune_runner.execution.run_job import run_job
+from overtune_runner.study.optimizer_spec import OPTIMIZERS
 from support import ROOT, job_on, messy_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -78,7 +78,7 @@ def test_it_survives_failed_trials_and_never_sees_test_data(name, tmp_path, monk
     }
     job = job_on(messy_frame("binary", rows=100).select("whole", "negative", "y"), "binary", **settings)
     flipped = replace(job, sample=replace(job.sample, test=replace(job.sample.test, y=1 - job.sample.test.y)))
-    first, second = (carry_out(one, tmp_path).trials for one in (job, flipped))
+    first, second = (run_job(one, tmp_path).trials for one in (job, flipped))
     assert [(t.config, t.fidelity, t.told_loss) for t in first] == [(t.config, t.fidelity, t.told_loss) for t in second]
     assert [t.outcome.test for t in first] != [t.outcome.test for t in second]
     assert {t.outcome.status for t in first[::3]} == {"error"} and "ok" in {t.outcome.status for t in first[3:]}

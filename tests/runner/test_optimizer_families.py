@@ -11,17 +11,18 @@ from smac.intensifier import SuccessiveHalving
 
 from benchmarks.spaces import build_space
 from contract import drive, on_small_space
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.sources import load_source
-from overtune_runner.errors import OvertuneError
-from overtune_runner.execution.job import carry_out
+from overtune_runner.execution.run_job import run_job
 from overtune_runner.execution.scheduler import make_job
-from overtune_runner.experience import Lesson, warm_start
 from overtune_runner.optimizers.base import Problem, Proposal
+from overtune_runner.optimizers.experience import warm_start
 from overtune_runner.optimizers.hyperband import Brackets
 from overtune_runner.optimizers.priors import BoPro
-from overtune_runner.study.optimizer_spec import OptimizerSpec
+from overtune_runner.storage.experience import DatasetMetadata
+from overtune_runner.study.optimizer_spec import PriorSpec
 from overtune_runner.study.plan import plan_runs
-from overtune_warehouse.pareto import hypervolume
+from overtune_warehouse.statistics.pareto import hypervolume
 from support import ROOT, job_on, messy_frame, study_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -138,7 +139,7 @@ def test_pibo_starts_at_the_mode_of_its_prior_unless_that_is_forbidden():
 
 
 def test_bopro_goes_by_the_ratio_of_its_good_and_bad_posteriors(tmp_path):
-    space, spec = cs.ConfigurationSpace({"a": (0.0, 1.0)}), OptimizerSpec(name="bopro", prior={"a": 0.3}, beta=4)
+    space, spec = cs.ConfigurationSpace({"a": (0.0, 1.0)}), PriorSpec(name="bopro", prior={"a": 0.3}, beta=4)
     optimizer, X = BoPro(Problem(space, 20, 0, 1.0, tmp_path, spec=spec)), np.array([[0.4], [0.9]])
     optimizer.surrogate.predict = lambda points: (np.array([0.2, -0.5]), np.array([1.0, 4.0]))
     density = 0.9 * stats.truncnorm(-1.5, 3.5, 0.3, 0.2).pdf([0.3, 0.4, 0.9]) + 0.1
@@ -186,7 +187,7 @@ def test_a_warm_start_takes_each_datasets_best_that_fits_the_space():
     def lesson(task, count):
         space = build_space(task, ["LogisticRegression" if task == "binary" else "ARDRegression"])
         drawn = [Proposal.of(one).config for one in space.sample_configuration(count)]
-        return Lesson(dataset="", openml_id=None, data_hash="", task=task, risks={}, best=drawn)
+        return DatasetMetadata(dataset="", openml_id=None, data_hash="", task=task, risks={}, best=drawn)
 
     a, other, b = lesson("binary", 3), lesson("regression", 2), lesson("binary", 2)
     assert warm_start([a, other, b], build_space("binary"), 16) == [a.best[0], b.best[0], a.best[1], b.best[1]]
@@ -203,7 +204,7 @@ def test_a_warm_start_takes_each_datasets_best_that_fits_the_space():
     ],
 )
 def test_stopping_rules(stop, reason, holds, tmp_path):
-    finished = carry_out(job_on_bowl("bo-gp" if "acquisition" in stop else "random", 60, stop), tmp_path)
+    finished = run_job(job_on_bowl("bo-gp" if "acquisition" in stop else "random", 60, stop), tmp_path)
     assert finished.stop_reason == reason and holds([trial.told_loss for trial in finished.trials])
 
 
@@ -215,7 +216,7 @@ def job_on_bowl(optimizer, iterations, stop):
 
 @pytest.mark.parametrize("name", ["bo", "smac", "tpe"])
 def test_patience_counts_from_the_end_of_an_initial_design_of_the_given_size(name, tmp_path):
-    trials = carry_out(job_on_bowl({"name": name, "initial_trials": 25}, 60, {"patience": 2}), tmp_path).trials
+    trials = run_job(job_on_bowl({"name": name, "initial_trials": 25}, 60, {"patience": 2}), tmp_path).trials
     design = [trial.origin for trial in trials].index("model")
     best = np.argmin([trial.told_loss for trial in trials]) + 1
     assert 25 <= design <= 27 and len(trials) == max(best, design) + 2
@@ -226,8 +227,8 @@ def test_a_design_takes_a_quarter_of_a_budget_in_seconds(name, tmp_path, monkeyp
     def lap(self, stage):
         self._seconds[stage] += 100
 
-    monkeypatch.setattr("overtune_runner.stopwatch.Stopwatch.lap", lap)
-    finished = carry_out(job_on_bowl(name, 100_000, {"seconds": 1150}), tmp_path)
+    monkeypatch.setattr("overtune_runner.core.stopwatch.Stopwatch.lap", lap)
+    finished = run_job(job_on_bowl(name, 100_000, {"seconds": 1150}), tmp_path)
     origins = [trial.origin for trial in finished.trials]
     assert (len(origins), origins.count("initial"), finished.ran_out_of_time) == (12, 3, True) and "model" in origins
 
@@ -237,10 +238,10 @@ def test_the_regret_bound_stops_a_search_on_noise(tmp_path):
         "whole", "negative", y=np.random.default_rng(0).integers(2, size=100)
     )
     settings = {"optimizers": "random", "learners": ["Ridge"], "resampling": {"name": "cv", "folds": 5}}
-    finished = carry_out(job_on(frame, "binary", **settings, iterations=60, stop={"regret": True}), tmp_path)
+    finished = run_job(job_on(frame, "binary", **settings, iterations=60, stop={"regret": True}), tmp_path)
     assert finished.stop_reason == "regret bound" and 20 <= len(finished.trials) < 40
     settings["optimizers"] = {"name": "bo", "initial_trials": 50}
-    finished = carry_out(job_on(frame, "binary", **settings, iterations=99, stop={"regret": True}), tmp_path)
+    finished = run_job(job_on(frame, "binary", **settings, iterations=99, stop={"regret": True}), tmp_path)
     assert finished.stop_reason == "regret bound" and "model" in {trial.origin for trial in finished.trials}
 
 

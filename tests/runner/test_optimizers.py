@@ -11,13 +11,13 @@ from smac.runhistory import TrialValue
 
 from benchmarks.spaces import build_space
 from contract import drive, small_space
-from overtune_runner.aliases import TASKS
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.ids import derive_seed
+from overtune_runner.core.types import TASKS
 from overtune_runner.optimizers import acquisition, forest
 from overtune_runner.optimizers.base import Problem
 from overtune_runner.optimizers.forest import Forest, log_scaled
-from overtune_runner.optimizers.gaussian_process import MaternProcess
 from overtune_runner.optimizers.local_search import LocalSearch
+from overtune_runner.optimizers.smac.gaussian_process import MaternProcess
 from overtune_runner.optimizers.vectors import decode, encode, sample_vectors
 
 pytestmark = pytest.mark.filterwarnings("ignore")

@@ -21,7 +21,7 @@ def full():
 
 def test_the_full_study_has_the_published_size(full):
     assert len({run.id for run in full}) == 28_800
-    assert sum(run.group.iterations * run.group.resampling.fits_per_trial for run in full) == 9_900_000
+    assert sum(run.group.experiment.iterations * run.group.resampling.fits_per_trial for run in full) == 9_900_000
 
 
 def test_the_full_study_fits_one_workflow_in_shards_of_similar_cost(full):

@@ -7,13 +7,14 @@ import pytest
 from sklearn import metrics
 
 from benchmarks.spaces import build_space
-from overtune_runner.errors import OvertuneError
-from overtune_runner.execution.job import carry_out
-from overtune_runner.execution.parts import make_feedback
-from overtune_runner.experience import Experience, Lesson, lessons_for
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.ids import derive_seed
+from overtune_runner.evaluation.plain.replay import PlainFold
+from overtune_runner.execution.assembly import make_remedies
+from overtune_runner.execution.run_job import run_job
 from overtune_runner.optimizers.base import Problem, optimizer_class
-from overtune_runner.replay import PlainFold
+from overtune_runner.optimizers.experience import lessons_for
+from overtune_runner.storage.experience import DatasetMetadata, Experience
 from support import job_on, messy_frame, study_of
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -35,7 +36,7 @@ def plain_error(job, trial, fold):
 @pytest.mark.parametrize("kind", ["aggressive", "forgiving"])
 def test_racing_stops_exactly_the_trials_that_fall_behind(kind, tmp_path):
     whole, raced = (
-        carry_out(
+        run_job(
             job_with("regression", iterations=24, resampling={"name": "cv", "folds": 4, "racing": racing}), tmp_path
         ).trials
         for racing in (None, kind)
@@ -56,7 +57,7 @@ def test_racing_stops_exactly_the_trials_that_fall_behind(kind, tmp_path):
 
 def test_a_budget_of_fits_buys_more_trials_with_racing(tmp_path):
     plain, raced = (
-        carry_out(job_with(iterations=99, fits=30, resampling={"name": "cv", "folds": 5, "racing": racing}), tmp_path)
+        run_job(job_with(iterations=99, fits=30, resampling={"name": "cv", "folds": 5, "racing": racing}), tmp_path)
         for racing in (None, "aggressive")
     )
     assert len(plain.trials) == 6 < len(raced.trials)
@@ -68,7 +69,7 @@ def test_the_optimizer_never_sees_the_selection_set(tmp_path):
     (fold,), y = job.folds, job.sample.pool.y.copy()
     y[fold.val] = 1 - y[fold.val]
     flipped = replace(job, sample=replace(job.sample, pool=replace(job.sample.pool, y=y)))
-    first, second = (carry_out(one, tmp_path).trials for one in (job, flipped))
+    first, second = (run_job(one, tmp_path).trials for one in (job, flipped))
     assert len(fold.val) == pytest.approx(len(y) / 4, abs=1)
     assert [(t.config, t.told_loss) for t in first] == [(t.config, t.told_loss) for t in second]
     assert [t.outcome.val.mean for t in first] == pytest.approx([1 - t.outcome.val.mean for t in second])
@@ -76,14 +77,14 @@ def test_the_optimizer_never_sees_the_selection_set(tmp_path):
 
 def test_reshuffled_trials_are_scored_on_their_own_folds(tmp_path):
     job = job_with(iterations=5, resampling={"name": "holdout", "repeats": 2, "reshuffle": True})
-    for trial in carry_out(job, tmp_path).trials:
+    for trial in run_job(job, tmp_path).trials:
         expected = [plain_error(job, trial, fold) for fold in job.splitter.folds(trial.iteration)]
         assert trial.outcome.val.by_fold == pytest.approx(expected)
 
 
 def test_two_phase_selection_rescores_the_best_trials(tmp_path):
     job = job_with(iterations=28, resampling={"name": "holdout", "selection": "two-phase"})
-    trials = carry_out(job, tmp_path).trials
+    trials = run_job(job, tmp_path).trials
     ranked = sorted(trials[:28], key=lambda trial: trial.outcome.val.mean)
     near = [t for t in ranked[25:] if t.outcome.val.mean <= ranked[0].outcome.val.mean + 0.03]
     assert [trial.config for trial in trials[28:]] == [trial.config for trial in ranked[:25] + near]
@@ -104,8 +105,8 @@ def test_two_phase_selection_rescores_the_best_trials(tmp_path):
 )
 def test_a_run_resumes_to_the_same_trials(settings, tmp_path):
     job = job_with(**{"optimizers": "bo", **settings})
-    whole = carry_out(job, tmp_path).trials
-    resumed = carry_out(replace(job, known=[(t.config, t.outcome) for t in whole[:5]]), tmp_path).trials
+    whole = run_job(job, tmp_path).trials
+    resumed = run_job(replace(job, known=[(t.config, t.outcome) for t in whole[:5]]), tmp_path).trials
     assert [(t.config, t.told_loss, t.outcome.val) for t in resumed] == [
         (t.config, t.told_loss, t.outcome.val) for t in whole
     ]
@@ -113,7 +114,7 @@ def test_a_run_resumes_to_the_same_trials(settings, tmp_path):
 
 def test_gaussian_thresholdout_follows_its_specification_draw_by_draw():
     job = job_with(optimizers={"name": "random", "thresholdout": "gaussian"})
-    feedback, root = make_feedback(job), len(job.folds[0].val) ** 0.5
+    feedback, root = make_remedies(job)[0], len(job.folds[0].val) ** 0.5
     normal, revealed = np.random.RandomState(derive_seed(job.seed, "thresholdout")).normal, 0
     for train, val in np.random.default_rng(0).uniform(0, 1 / root, size=(200, 2)):
         reveals = abs(val - train) > 0.3 / root + normal(0, 0.2 / root)
@@ -123,7 +124,7 @@ def test_gaussian_thresholdout_follows_its_specification_draw_by_draw():
 
 
 def test_adaptive_thresholdouts_noise_follows_the_best_trials_standard_error():
-    feedback = make_feedback(job_with(optimizers={"name": "bo", "thresholdout": "adaptive"}))
+    feedback = make_remedies(job_with(optimizers={"name": "bo", "thresholdout": "adaptive"}))[0]
     for loss, error in ((50, 0.1), (40, 0.001)):
         feedback.answer(0, loss, error)
         noise = [feedback.answer(0, 60, 5.0) - 60 for _ in range(2000)]
@@ -144,7 +145,7 @@ def test_risk_steers_bo_away_from_a_learner(tmp_path):
 
 def test_experience_never_includes_the_dataset_itself():
     info = job_with().sample.info
-    other = Lesson(dataset="other", openml_id=2, data_hash="x", task="binary", risks={})
+    other = DatasetMetadata(dataset="other", openml_id=2, data_hash="x", task="binary", risks={})
     same = [
         other.model_copy(update=key)
         for key in ({"data_hash": info.content_hash}, {"openml_id": 1}, {"dataset": "data"})
@@ -157,7 +158,7 @@ def test_experience_never_includes_the_dataset_itself():
 @pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])
 def test_a_metric_of_scores_matches_the_plain_pipeline(metric, tmp_path):
     job = job_with(metric=metric)
-    trials = carry_out(job, tmp_path).trials
+    trials = run_job(job, tmp_path).trials
     assert ("Ridge" in {trial.config["learner"] for trial in trials}) == (metric == "roc_auc")
     for trial in trials:
         replay = PlainFold(job.sample, job.folds[0], job.seed).replay(trial.iteration, trial.config)

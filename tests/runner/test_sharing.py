@@ -6,14 +6,14 @@ import pytest
 
 from overtune_runner.execution.scheduler import execute
 from overtune_runner.execution.sharing import RunQueue
-from overtune_runner.store import Store
+from overtune_runner.execution.staging import stage_study
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import read_trace
 from overtune_runner.study.bundles import bundle_runs
 from overtune_runner.study.plan import distinct_runs
-from overtune_runner.study.preparation import stage_study
 from overtune_runner.study.reading import read_study
+from overtune_runner.study.replacement import Staging
 from overtune_runner.study.shards import cut_shards
-from overtune_runner.study.succession import Staging
-from overtune_runner.trace import read_trace
 from support import messy_frame, stored_results, study_of, write_study
 
 

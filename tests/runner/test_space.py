@@ -40,8 +40,7 @@ def test_contrasts_give_scikit_learns_components(name, algorithm):
 
 
 @pytest.mark.parametrize(
-    ("task", "original"),
-    [("binary", PassiveAggressiveClassifier), ("regression", PassiveAggressiveRegressor)],
+    ("task", "original"), [("binary", PassiveAggressiveClassifier), ("regression", PassiveAggressiveRegressor)]
 )
 def test_passive_aggressive_equals_the_class_that_it_replaces(task, original):
     parameters, y = {"C": 0.3, "max_iter": 20, "tol": 1e-3}, (X[:, 0] > X[:, 1] ** 2).astype(int)

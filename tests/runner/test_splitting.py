@@ -6,15 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.splitting import Structure
 from overtune_runner.data.table import Table, make_table
-from overtune_runner.errors import OvertuneError
-from overtune_runner.resampling import make_split
-from overtune_runner.splitting import Structure
-from overtune_runner.study.spec import ResamplingSpec
+from overtune_runner.resampling import RESAMPLINGS
+from overtune_runner.resampling.holdout import Holdout
+from overtune_runner.resampling.splitter import make_split
 from support import messy_frame
 
 SPECS = st.builds(
-    ResamplingSpec,
+    lambda name, **options: RESAMPLINGS[name](name=name, **options),
     name=st.sampled_from(["holdout", "cv"]),
     repeats=st.integers(1, 2),
     reshuffle=st.booleans(),
@@ -25,7 +26,7 @@ SPECS = st.builds(
 def parts_of(split, iteration):
     """Each fold as disjoint lists of the dataset's rows, the test rows last."""
     for fold in split.splitter.folds(iteration):
-        yield [split.pool[rows] for rows in (fold.train, fold.guide, fold.val) if rows is not None] + [split.test]
+        yield [split.pool[rows] for rows in (fold.train, fold.search_val, fold.val) if rows is not None] + [split.test]
 
 
 @given(SPECS, st.integers(300, 4000), st.integers(0, 999))
@@ -50,15 +51,15 @@ def test_no_group_is_in_two_parts(spec, n, seed, stratify):
 @given(st.sampled_from(["holdout", "cv"]), st.sampled_from([None, "set"]), st.integers(300, 4000), st.integers(0, 99))
 def test_each_part_is_later_than_the_one_before(name, selection, n, seed):
     times = np.random.default_rng(seed).integers(100, size=n).astype(float)
-    split = make_split(n, ResamplingSpec(name=name, selection=selection), seed, Structure(times=times))
-    assert len(split.folds) == (10 if name == "cv" else 1)
+    split = make_split(n, RESAMPLINGS[name](name=name, selection=selection), seed, Structure(times=times))
+    assert len(split.splitter.folds()) == (10 if name == "cv" else 1)
     for parts in parts_of(split, iteration=1):
         assert all(times[parts[k]].max() < times[parts[k + 1]].min() for k in range(len(parts) - 1))
 
 
 def test_reshuffling_draws_new_folds_from_the_same_pool_and_repeats_stay_fixed():
     def validated(iteration, **options):
-        folds = make_split(500, ResamplingSpec(name="holdout", **options), 1).splitter.folds(iteration)
+        folds = make_split(500, Holdout(name="holdout", **options), 1).splitter.folds(iteration)
         assert all(sorted([*fold.train, *fold.val]) == list(range(300)) for fold in folds)
         return [frozenset(fold.val) for fold in folds]
 
@@ -75,12 +76,12 @@ def test_reshuffling_draws_new_folds_from_the_same_pool_and_repeats_stay_fixed()
 )
 def test_a_split_that_cannot_keep_its_promise_is_refused(spec, structure, message):
     with pytest.raises(OvertuneError, match=message):
-        make_split(200, ResamplingSpec(**spec), 0, structure).splitter.folds()
+        make_split(200, RESAMPLINGS[spec["name"]](**spec), 0, structure).splitter.folds()
 
 
 def test_a_group_column_is_stored_but_is_no_feature():
     frame = messy_frame("binary").with_columns(patient=pl.int_range(300) // 3)
     table = Table.from_parquet(make_table(frame, "data", "y", None, [], group="patient").to_parquet(), "data")
-    split = table.split(ResamplingSpec(name="holdout"), 0)
+    split = table.split(Holdout(name="holdout"), 0)
     assert "patient" not in table.info.numeric + table.info.categorical
     assert set(split.pool // 3).isdisjoint(split.test // 3)

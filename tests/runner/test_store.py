@@ -3,9 +3,9 @@ import os
 import pyarrow as pa
 import pytest
 
-from overtune_runner import parquet
-from overtune_runner.errors import OvertuneError, UnavailableError
-from overtune_runner.store import Store
+from overtune_runner.core.errors import OvertuneError, UnavailableError
+from overtune_runner.storage import parquet
+from overtune_runner.storage.store import Store
 
 
 @pytest.mark.parametrize("kind", ["folder", "s3"])

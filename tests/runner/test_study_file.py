@@ -1,6 +1,6 @@
 import pytest
 
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 

@@ -12,15 +12,15 @@ from sklearn.svm import SVC, SVR
 from sklearn.utils.estimator_checks import check_estimator
 
 from overtune import TunedClassifier, TunedRegressor
+from overtune.tune import learners, saving, trials
+from overtune.tune.assessment import assess
+from overtune.tune.blending import Blender
+from overtune.tune.kernels import MARGIN_SLOPE, BatchedSVR, SoftMargin
+from overtune_runner.analysis.ensembles import weights_by_loss, weights_by_squares
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.scoring import Scorer
+from overtune_runner.core.splitting import Structure
 from overtune_runner.data.selection import is_identifier
-from overtune_runner.ensembles import weights_by_loss, weights_by_squares
-from overtune_runner.errors import OvertuneError
-from overtune_runner.scoring import Scorer
-from overtune_runner.splitting import Structure
-from overtune_runner.tuning import learners, saving, trials
-from overtune_runner.tuning.assessment import assess
-from overtune_runner.tuning.blending import Blender
-from overtune_runner.tuning.kernels import MARGIN_SLOPE, BatchedSVR, SoftMargin
 from support import messy_frame
 
 
@@ -150,7 +150,7 @@ def test_rare_positives_get_roc_auc_and_each_metric_gets_its_own_decision():
 
 def test_the_search_and_the_refit_end_within_the_time_budget(monkeypatch):
     """On a clock that only fitting moves."""
-    from overtune_runner.tuning import estimators, fitting
+    from overtune.tune import estimators, fitting
 
     now, learn = [0.0], fitting.Fitter.learn
 

@@ -14,10 +14,10 @@ from sklearn.svm import SVC
 from smac import HyperparameterOptimizationFacade, Scenario
 
 from overtune import OvertuneError, Recorder
-from overtune_runner.store import Store
-from overtune_warehouse.audit.searches import Hints
-from overtune_warehouse.audit.sources import read_searches
-from overtune_warehouse.audit.verdict import audit_search
+from overtune.audit.searches import Hints
+from overtune.audit.sources import read_searches
+from overtune.audit.verdict import audit_search
+from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import overtune
 

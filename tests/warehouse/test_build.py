@@ -3,12 +3,12 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from benchmarks.synthetic import drifting_losses, fill_store
-from overtune_runner.errors import OvertuneError
-from overtune_runner.store import Store
-from overtune_warehouse import derive
-from overtune_warehouse.build import build_warehouse
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.storage.store import Store
+from overtune_warehouse.build import derive
+from overtune_warehouse.build.warehouse import build_warehouse
+from overtune_warehouse.output.spreadsheets import to_csv, to_latex
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
-from overtune_warehouse.spreadsheets import to_csv, to_latex
 from support import study_of
 
 

@@ -7,15 +7,15 @@ from ConfigSpace import ConfigurationSpace
 from hypothesis import given
 from hypothesis import strategies as st
 
-from overtune_runner.execution.job import carry_out
+from overtune_runner.analysis.estimators import bootstrap_corrected, tibshirani_corrected
+from overtune_runner.analysis.selection_rules import ensemble
+from overtune_runner.analysis.stored_run import StoredRun
+from overtune_runner.core.incumbents import with_incumbents
+from overtune_runner.core.scoring import Scorer
+from overtune_runner.execution.run_job import run_job
 from overtune_runner.optimizers.vectors import encode
-from overtune_runner.regret import RegretBound, Surrogate
-from overtune_runner.scoring import Scorer
-from overtune_runner.trace import Trace, trials_table
-from overtune_warehouse.costly.rules import ensemble
-from overtune_warehouse.costly.stored_run import StoredRun
-from overtune_warehouse.estimators import bootstrap_corrected, tibshirani_corrected
-from overtune_warehouse.incumbents import with_incumbents
+from overtune_runner.search.regret_bound import RegretBound, Surrogate
+from overtune_runner.storage.trace import Trace, trials_table
 from support import job_on, messy_frame
 
 
@@ -74,7 +74,7 @@ def test_a_trial_whose_stored_values_overflowed_is_no_candidate(tmp_path):
     job = job_on(
         messy_frame("regression", rows=80), "regression", optimizers="random", learners=["Ridge"], iterations=4
     )
-    trials = carry_out(job, tmp_path).trials
+    trials = run_job(job, tmp_path).trials
     predictions = {trial.iteration: trial.outcome.predictions for trial in trials}
     worst = max(trials, key=lambda trial: trial.outcome.val.mean).iteration
     predictions[worst][0] = np.inf

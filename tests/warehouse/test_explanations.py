@@ -7,12 +7,13 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from moocore import is_nondominated
 
 from benchmarks.spaces import build_space
+from overtune_runner.analysis.explanations.trials import explain
 from overtune_runner.optimizers.base import Proposal
 from overtune_runner.space.learners import LEARNERS
-from overtune_warehouse.explain.trials import explain
-from overtune_warehouse.pareto import hypervolume, non_dominated
+from overtune_warehouse.statistics.pareto import hypervolume
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("explanations")]
 
@@ -80,4 +81,4 @@ def test_fronts_and_hypervolumes_equal_counting(dimensions, count, seed):
     cells = (np.indices([5] * dimensions).reshape(dimensions, -1).T + 0.5) / 5
     assert hypervolume(points) == pytest.approx((points[:, None] <= cells).all(axis=2).any(axis=0).mean())
     undominated = {tuple(p) for p in points if not ((points <= p).all(axis=1) & (points < p).any(axis=1)).any()}
-    assert sorted(map(tuple, points[non_dominated(points)])) == sorted(undominated)
+    assert sorted(map(tuple, points[is_nondominated(points)])) == sorted(undominated)

@@ -3,8 +3,8 @@
 import polars as pl
 import pytest
 
-from overtune_runner.store import Store
-from overtune_warehouse.incumbents import with_incumbents
+from overtune_runner.core.incumbents import with_incumbents
+from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import overtune, write_study
 

@@ -6,10 +6,10 @@ import pytest
 from scipy import stats
 
 from benchmarks.synthetic import drifting_losses, fill_store
-from overtune_runner.store import Store
+from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.spec import Study
-from overtune_warehouse.build import build_warehouse
+from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
 from support import study_of
 
@@ -155,11 +155,7 @@ def test_paired_comparisons_and_the_adaptive_part(warehouse):
 def test_anova_and_its_assumptions(warehouse):
     samples = [incumbents(31, optimizer)[1] for optimizer in OPTIMIZERS]
     row = one(warehouse, "FROM anova WHERE dataset = 'credit-g' AND optimizer = 'bo'")
-    expected = (
-        stats.shapiro(samples[0]).pvalue,
-        stats.levene(*samples).pvalue,
-        stats.f_oneway(*samples).pvalue,
-    )
+    expected = (stats.shapiro(samples[0]).pvalue, stats.levene(*samples).pvalue, stats.f_oneway(*samples).pvalue)
     assert (row["shapiro_p"], row["levene_p"], row["anova_p"]) == pytest.approx(expected)
 
 

@@ -7,11 +7,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import overtune
-from overtune_runner.results_version import RESULTS_VERSION
-from overtune_runner.store import Store
+from overtune.audit.recording import read_recording
+from overtune_runner.core.versions import RESULTS_VERSION
+from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import read_manifests
-from overtune_warehouse.audit.recording import read_recording
-from overtune_warehouse.build import build_warehouse
+from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
 from support import ROOT
 from support import overtune as command

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import signal, stats
 
-from overtune_warehouse.statistics import holm, rising_trend
+from overtune_warehouse.statistics.statistical_tests import holm, rising_trend
 
 SIMULATIONS, REPETITIONS, TRIALS = 2000, 10, 100
 

@@ -12,9 +12,9 @@ import polars as pl
 import pyarrow as pa
 from platformdirs import user_cache_path
 
-from overtune_runner.errors import OvertuneError
-from overtune_runner.naming import digest
-from overtune_runner.store import Store
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.ids import digest
+from overtune_runner.storage.store import Store
 from overtune_warehouse import models
 
 WAREHOUSE_KEY = "warehouse.duckdb"
@@ -105,13 +105,8 @@ def displayable(db: duckdb.DuckDBPyConnection, query: str) -> duckdb.DuckDBPyRel
         return None
     names: list[str] = []
     for name in result.columns:
-        names.append(
-            next(
-                new
-                for new in chain([name], (f"{name}_{n}" for n in count(1)))
-                if new.lower() not in map(str.lower, names)
-            )
-        )
+        choices = chain([name], (f"{name}_{n}" for n in count(1)))
+        names.append(next(new for new in choices if new.lower() not in map(str.lower, names)))
     columns = [
         duckdb.SQLExpression(f"#{position}" + "::VARCHAR" * (not _is_plain(kind))).alias(name)
         for position, (name, kind) in enumerate(zip(names, result.types, strict=True), 1)

@@ -6,7 +6,7 @@ import polars as pl
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
-from overtune_warehouse.wording import metric_title
+from overtune_warehouse.output.wording import metric_title
 
 LINES = {
     "val_loss": "incumbent, validation",

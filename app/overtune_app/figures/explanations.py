@@ -7,7 +7,7 @@ import polars as pl
 
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
-from overtune_warehouse.wording import metric_title
+from overtune_warehouse.output.wording import metric_title
 
 TARGETS = {"val_loss": "Validation loss", "test_loss": "Test loss", "moe": "MOE"}
 COLOURS = ("#E69F00", "#0072B2", "#CC79A7")

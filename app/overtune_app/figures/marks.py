@@ -8,7 +8,7 @@ import altair as alt
 import polars as pl
 
 from overtune_app.study_view import StudyView
-from overtune_warehouse.wording import is_score, metric_title
+from overtune_warehouse.output.wording import as_score, metric_title
 
 HEIGHT = 340
 NEUTRAL = "#8C8C8C"
@@ -34,7 +34,7 @@ def without_interval(data: pl.DataFrame, column: str) -> pl.DataFrame:
 
 
 def as_scores(data: pl.DataFrame, metric: str, *columns: str) -> pl.DataFrame:
-    return data.with_columns((1 - pl.col(name)).alias(name) for name in columns) if is_score(metric) else data
+    return data.with_columns(as_score(pl.col(name), metric).alias(name) for name in columns)
 
 
 def axis_title(prefix: str, metric: str) -> str:
@@ -90,18 +90,14 @@ def lines(view: StudyView, data: pl.DataFrame, x: alt.X, title: str, points: boo
     y: dict[str, Any] = {"title": title, "scale": alt.Scale(**{"zero": False, **scale})}
     spread = base.mark_rule(opacity=0.6, strokeWidth=2) if points else base.mark_area(opacity=0.16)
     line = base.mark_line(point=points, strokeWidth=2 if points else 1.6).encode(
-        alt.Y("value:Q", **y),
-        tooltip=tips("optimizer:N", f"{field}:Q", "value:Q", "low:Q", "high:Q"),
+        alt.Y("value:Q", **y), tooltip=tips("optimizer:N", f"{field}:Q", "value:Q", "low:Q", "high:Q")
     )
     return (spread.encode(alt.Y("low:Q", **y), y2="high:Q") + line).properties(height=HEIGHT + view.legend_room(data))
 
 
 def by_iteration() -> alt.X:
     return alt.X(
-        "iteration:Q",
-        title="Iteration",
-        scale=alt.Scale(nice=False),
-        axis=alt.Axis(tickMinStep=1, tickCount=6),
+        "iteration:Q", title="Iteration", scale=alt.Scale(nice=False), axis=alt.Axis(tickMinStep=1, tickCount=6)
     )
 
 

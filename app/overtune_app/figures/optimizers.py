@@ -6,7 +6,7 @@ import polars as pl
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
-from overtune_warehouse.wording import is_score
+from overtune_warehouse.output.wording import higher_is_better
 
 FEW_ENOUGH_FOR_BANDS = 4
 
@@ -21,7 +21,7 @@ def over_cost(view: StudyView, curves: pl.DataFrame) -> list[Figure]:
     curves = curves.filter(pl.col("cost") >= pl.col("cost").max() / 10)
     test = marks.as_scores(marks.without_interval(curves, "median_test_loss"), metric, "value")
     moe = marks.estimate(curves, "selected_moe") if banded else marks.without_interval(curves, "selected_moe")
-    better = "Higher" if is_score(metric) else "Lower"
+    better = "Higher" if higher_is_better(metric) else "Lower"
     return [
         Figure(
             "The incumbent's test score",

@@ -6,10 +6,10 @@ import polars as pl
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
-from overtune_warehouse.wording import count, is_score, metric_title
+from overtune_warehouse.output.wording import count, higher_is_better, metric_title
 
 KIND = pl.col("task").replace({"binary": "classification", "multiclass": "classification"})
-FEWEST_FOR_BANDS = 5
+MIN_FOR_BANDS = 5
 TASK_SCALE = alt.Scale(domain=["binary", "multiclass", "regression"], range=["#009E73", "#CC79A7", "#E69F00"])
 
 
@@ -22,7 +22,7 @@ def by_dataset(view: StudyView, data: pl.DataFrame, column: str, name: str) -> l
         own, unit = data.filter(metric=metric), metric_title(metric)
         kind = own.select(KIND.first()).item()
         title, number_format = f"{name} ({unit})", "~r"
-        if not is_score(metric):
+        if not higher_is_better(metric):
             own = own.filter(pl.col("size") > 0).with_columns(pl.col("value", "low", "high") / pl.col("size"))
             title, number_format = f"{name}, as a share of test {unit}", "~%"
         own = own.sort("task", "dataset")
@@ -48,11 +48,11 @@ def ranks(view: StudyView, rows: pl.DataFrame, scope: str) -> Figure:
     rows = rows.filter(scope=scope).sort("iteration")
     n_datasets = rows["datasets"][-1]
     # Over a few datasets, the bands would cover the whole chart.
-    error = pl.when(n_datasets >= FEWEST_FOR_BANDS).then("mean_rank_se")
+    error = pl.when(n_datasets >= MIN_FOR_BANDS).then("mean_rank_se")
     data = rows.with_columns(value="mean_rank", low=pl.col("mean_rank") - error, high=pl.col("mean_rank") + error)
     domain = [0.9, rows["optimizer"].n_unique() + 0.1]
     chart = marks.lines(view, data, marks.by_iteration(), "Mean rank on test", domain=domain, reverse=True, nice=False)
-    bands = "Bands are one standard error." if n_datasets >= FEWEST_FOR_BANDS else "That is too few to trust the order."
+    bands = "Bands are one standard error." if n_datasets >= MIN_FOR_BANDS else "That is too few to trust the order."
     return Figure(f"Ranks: {scope}", chart, f"1 is best. Over {count(n_datasets, 'dataset')}. {bands}")
 
 
@@ -105,8 +105,7 @@ def against_publication(view: StudyView, check: pl.DataFrame) -> list[Figure]:
             marks.without_interval(check.filter(measure=measure), "z")
             .sort("task", "dataset")
             .with_columns(
-                cell=pl.col("dataset")
-                + pl.when(pl.col("resampling").str.starts_with("cv")).then(pl.lit(", CV")).otherwise(pl.lit("")),
+                cell=pl.col("dataset") + pl.when(pl.col("folds") > 1).then(pl.lit(", CV")).otherwise(pl.lit(""))
             )
         )
         dots = marks.dots_by_row(view, data, "cell", title)

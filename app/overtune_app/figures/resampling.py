@@ -15,12 +15,7 @@ def sweep(view: StudyView, rows: pl.DataFrame, field: str, title: str) -> list[F
     scores = marks.as_scores(marks.estimate(rows, "test_loss"), metric, "value", "low", "high")
     test = marks.lines(view, scores, x, marks.axis_title("Test", metric), points=True)
     moe = marks.lines(
-        view,
-        marks.estimate(rows, "selected_moe"),
-        x,
-        marks.moe_title("Selected", metric),
-        points=True,
-        zero=True,
+        view, marks.estimate(rows, "selected_moe"), x, marks.moe_title("Selected", metric), points=True, zero=True
     )
     return [
         Figure(f"Selected MOE on {dataset}", moe, marks.INTERVALS),
@@ -59,11 +54,7 @@ def parts_by_size(view: StudyView, rows: pl.DataFrame) -> list[Figure]:
         )
         caption = "Labels give the adaptive share. The table has the adaptive part's interval."
         figures.append(
-            Figure(
-                f"Chance and adaptive part: {optimizer}",
-                (bars + shares).properties(height=marks.HEIGHT),
-                caption,
-            )
+            Figure(f"Chance and adaptive part: {optimizer}", (bars + shares).properties(height=marks.HEIGHT), caption)
         )
     return figures
 

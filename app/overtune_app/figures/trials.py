@@ -6,7 +6,7 @@ import polars as pl
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
-from overtune_warehouse.wording import count, is_score
+from overtune_warehouse.output.wording import count, higher_is_better
 
 ZOOM_SHARE = 0.3
 # As SVG, each point would be an element of the page.
@@ -40,12 +40,7 @@ def validation_against_test(view: StudyView, groups: pl.DataFrame, zoom: bool, m
         color=marks.NEUTRAL, strokeWidth=1
     )
     axes = {
-        "x": alt.X(
-            "val_loss:Q",
-            title=marks.axis_title("Validation", metric),
-            scale=scale,
-            axis=alt.Axis(tickCount=5),
-        ),
+        "x": alt.X("val_loss:Q", title=marks.axis_title("Validation", metric), scale=scale, axis=alt.Axis(tickCount=5)),
         "y": alt.Y("test_loss:Q", title=marks.axis_title("Test", metric), scale=scale, axis=alt.Axis(tickCount=5)),
     }
     shade = alt.Color(
@@ -58,7 +53,7 @@ def validation_against_test(view: StudyView, groups: pl.DataFrame, zoom: bool, m
     for optimizer in view.optimizers(trials):
         own = trials.filter(optimizer=optimizer).drop("optimizer")
         points = alt.Chart(own).mark_circle(size=14, opacity=0.6, clip=True).encode(color=shade, **axes)
-        side = "Below" if is_score(metric) else "Above"
+        side = "Below" if higher_is_better(metric) else "Above"
         caption = f"{count(len(own), 'trial')}. {side} the line, validation flatters."
         figures.append(
             Figure(
@@ -92,9 +87,7 @@ def moe_histogram(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
     )
     return [
         Figure(
-            f"MOE of all {optimizer} trials",
-            bars + marks.zero_line("x"),
-            "The outer bins also hold the far tails.",
+            f"MOE of all {optimizer} trials", bars + marks.zero_line("x"), "The outer bins also hold the far tails."
         ),
         Figure("Validation score by MOE", means, "The mean over the trials in each bin."),
     ]

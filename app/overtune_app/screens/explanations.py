@@ -6,7 +6,7 @@ import streamlit as st
 from overtune_app.figures import explanations
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
-from overtune_warehouse.explained import KEYS
+from overtune_runner.storage.analyses import KEYS
 
 ALL = "All datasets"
 WHERE_ACTIVE = "Each effect is taken where its parameter is active."

@@ -21,6 +21,6 @@ def show(view: StudyView) -> None:
     else:
         prose(" ".join(publication_sentences(check)))
         show_figures(overview.against_publication(view, check))
-        unused = ["experiment", "openml_id", "task"] + ["caveat"] * (check["caveat"].count() == 0)
+        unused = ["experiment", "openml_id", "task", "folds"] + ["caveat"] * (check["caveat"].count() == 0)
         show_table(check.drop(unused), "publication_check", check)
     note(SOURCE)

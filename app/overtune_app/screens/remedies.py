@@ -6,7 +6,7 @@ import streamlit as st
 from overtune_app.figures import remedies
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
-from overtune_warehouse.wording import count
+from overtune_warehouse.output.wording import count
 
 SETS = {"single": "One remedy at a time", "all": "Every combination"}
 AXIS = "Remedy minus plain BO"

@@ -11,7 +11,7 @@ from overtune_app.figures import curves, marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
-from overtune_warehouse.wording import as_score, decimals, metric_title, number
+from overtune_warehouse.output.wording import as_score, decimals, metric_title, number
 
 REPLAY = """\
 import overtune
@@ -96,11 +96,7 @@ def _show_replay(view: StudyView, run: dict[str, Any], trials: pl.DataFrame, ite
     prose("Replay it as a plain scikit-learn pipeline", "figure-title")
     store = "results" if exported else view.warehouse.store.location
     fold = ", fold=0" if trials["fits"][iteration - 1] > 1 or run["folds"] > 1 else ""
-    st.code(
-        REPLAY.format(store=store, run_id=run["run_id"], iteration=iteration, fold=fold),
-        "python",
-        wrap_lines=True,
-    )
+    st.code(REPLAY.format(store=store, run_id=run["run_id"], iteration=iteration, fold=fold), "python", wrap_lines=True)
     if exported:
         note("This is an export, which holds no data. Run its study first: the same settings give the same run ids.")
 

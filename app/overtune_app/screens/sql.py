@@ -6,7 +6,7 @@ from overtune_app.sandbox import MAX_SECONDS, run_query
 from overtune_app.sandbox_child import MAX_ROWS
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, note, prose, show_table
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 from overtune_warehouse.reading import SCHEMA_QUERY, warehouse_file
 
 EXAMPLES = {
@@ -68,6 +68,6 @@ def show(view: StudyView) -> None:
             st.error("The query gave no result.")
             st.code(str(error), None, wrap_lines=True)
         else:
-            if answer.cut:
+            if len(answer) > MAX_ROWS:
                 note(f"These are the first {MAX_ROWS:,} rows.")
-            show_table(answer.rows, "query", verbatim=True)
+            show_table(answer.head(MAX_ROWS), "query", verbatim=True)

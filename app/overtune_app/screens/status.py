@@ -6,14 +6,13 @@ import streamlit as st
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import note, prose, show_table
 
-# A run that several experiments share counts once. Messages that differ only in a number are one kind.
+# A run that several experiments share counts once.
 FAILURES = """
-    SELECT count(*) AS trials, status, regexp_replace(error, '\\d+\\.\\d+(e[-+]?\\d+)?', '#', 'g') AS error,
-           string_agg(DISTINCT dataset, ', ' ORDER BY dataset) AS datasets,
-           string_agg(DISTINCT learner, ', ' ORDER BY learner) AS learners
+    SELECT count(*) AS trials, status, mode(error) AS error,
+           string_agg(DISTINCT dataset, ', ' ORDER BY dataset) AS datasets, learner
     FROM trials t JOIN (SELECT DISTINCT run_id, dataset FROM runs WHERE study = $study) USING (run_id)
     WHERE t.error IS NOT NULL
-    GROUP BY 2, 3
+    GROUP BY status, error_type, learner
     ORDER BY 1 DESC, 3
 """
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from overtune_runner.core.errors import OvertuneError, option
 from overtune_runner.data.dates import DATE_SHAPE, read_dates
 from overtune_runner.data.raw_table import RawTable, trimmed
-from overtune_runner.errors import OvertuneError
-from overtune_runner.study.spec import ReadOptions
+from overtune_runner.study.table_options import ReadOptions
 
 MISSING = ["", "?", "na", "n/a", "#n/a", "nan", "null", "<na>", "\\n"]
 # These are missing among numbers, and may be a category among words.
@@ -78,7 +78,7 @@ def typed_columns(
             return dates
         if name in options.numeric or max(numbers.counts.values()) >= max(1, MOSTLY * present.count()):
             row = (values.is_null() & present.is_not_null()).arg_true()[0]
-            remedy = "" if name in options.numeric else ", or list the column under `categorical`"
+            remedy = "" if name in options.numeric else f", or list the column under {option('categorical')}"
             raise OvertuneError(
                 f"column {name!r} holds numbers, but {raw.place(row)} has {column[row]!r:.80}. Correct it{remedy}."
             )
@@ -143,5 +143,6 @@ def _decimal_mark(raw: RawTable, found: dict[str, _Numbers], earlier: Spelling) 
     name, row = doubt
     one, other = (reading[0] for reading in _readings(raw.frame[name][row : row + 1]).values())
     raise OvertuneError(
-        f"column {name!r}, {raw.place(row)}, could be {one:g} or {other:g}. Add `decimal: '.'` or `decimal: ','`."
+        f"column {name!r}, {raw.place(row)}, could be {one:g} or {other:g}. "
+        f"Add {option('decimal', repr('.'))} or {option('decimal', repr(','))}."
     )

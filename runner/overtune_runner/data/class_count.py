@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import typed_column
 from overtune_runner.data.limits import MAX_CLASSES, check_classes
 from overtune_runner.data.raw_table import RawTable
-from overtune_runner.errors import OvertuneError
 from overtune_runner.study.spec import DatasetSpec
 
 

@@ -5,8 +5,8 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from overtune_runner.aliases import Array
-from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.types import Array
 
 
 def folded(name: str) -> str:
@@ -31,7 +31,7 @@ def find_column(frame: pl.DataFrame, kind: str, wanted: str) -> str:
 
 def typed_column(column: pl.Series, notes: list[str]) -> pl.Series:
     if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
-        raise OvertuneError(f"column {column.name!r} holds {column.dtype}, not numbers or text. `drop` it.")
+        raise OvertuneError(f"column {column.name!r} holds {column.dtype}, not numbers or text. {option('drop')} it.")
     if column.dtype.is_temporal():
         notes.append(f"read {column.name} as a time, in days")
         if column.dtype in (pl.Date, pl.Datetime):
@@ -46,7 +46,7 @@ def typed_column(column: pl.Series, notes: list[str]) -> pl.Series:
     return numbers
 
 
-def shaping(frame: pl.DataFrame, name: str, is_time: bool) -> pl.Series:
+def split_column(frame: pl.DataFrame, name: str, is_time: bool) -> pl.Series:
     kind = "time" if is_time else "group"
     if name not in frame.columns:
         raise OvertuneError(f"the {kind} column {name!r} is empty.")

@@ -4,8 +4,8 @@ from datetime import date
 
 import polars as pl
 
+from overtune_runner.core.errors import OvertuneError, option
 from overtune_runner.data.raw_table import RawTable
-from overtune_runner.errors import OvertuneError
 
 ORDERS = ("%d %m %y", "%m %d %y", "%y %m %d", "%Y %m %d", "%d %m %Y", "%m %d %Y")
 DATE_FORMATS = [
@@ -33,18 +33,18 @@ def read_dates(
         patterns = [given] if given else [pattern for pattern in DATE_FORMATS if _parse(sample, pattern).count()]
         parsed = {pattern: _parse(column, pattern) for pattern in patterns or DATE_FORMATS[:1]}
     except pl.exceptions.PolarsError:
-        raise OvertuneError(f"`date_format` {given!r} is not a strftime pattern for a date.") from None
+        raise OvertuneError(f"{option('date_format')} {given!r} is not a strftime pattern for a date.") from None
     pattern, times = max(parsed.items(), key=lambda pair: pair[1].count())
     if len(unread := (times.is_null() & column.is_not_null()).arg_true()):
         raise OvertuneError(
             f"column {name!r} holds dates, but {raw.place(unread[0])} has {column[unread[0]]!r:.80}, which "
             f"{f'is not written as {pattern!r}' if given or times.count() else 'fits no known format'}. "
-            "Correct the cell, give `date_format`, or list the column under `categorical`."
+            f"Correct the cell, give {option('date_format')}, or list the column under {option('categorical')}."
         )
     if rivals := [
         rival for rival, other in parsed.items() if other.count() == times.count() and not times.equals(other)
     ]:
-        choices = " or ".join(f"`date_format: '{choice}'`" for choice in (pattern, *rivals))
+        choices = " or ".join(f"{option('date_format', repr(choice))}" for choice in (pattern, *rivals))
         raise OvertuneError(
             f"the dates in column {name!r}, such as {sample[0]!r}, can be read in several ways. Add {choices}."
         )
@@ -57,7 +57,8 @@ def read_dates(
         year = times[late[0]].year
         raise OvertuneError(
             f"in column {name!r}, {raw.place(late[0])} has {column[late[0]]!r}, which could be in {year - 100} or "
-            f"{year}. Add `date_format: '{pattern}'` and the latest possible year, as in `last_year: {this_year}`."
+            f"{year}. Add {option('date_format', repr(pattern))} and the latest possible year, "
+            f"as in {option('last_year', this_year)}."
         )
     return times, pattern
 

@@ -6,17 +6,16 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from overtune_runner.aliases import Task
+from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.types import Task
 from overtune_runner.data.columns import as_enum, folded, typed_column
 from overtune_runner.data.limits import MAX_CLASSES, MIN_ROWS, check_classes, check_shape
-from overtune_runner.errors import OvertuneError, unknown
 
 # A numeric target with up to this many whole values may be classes or a quantity.
 AMBIGUOUS_TARGET_VALUES = 20
 # So may one with more values, if each has this many rows on average and they look like codes.
 ROWS_PER_CODE = 5
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|class|label|category|type|id)$)|[a-z](Code|Class|Label|Type|Id|ID)$")
-GIVE_TASK = "which could be classes or a quantity. Add `task: classification` or `task: regression`."
 
 
 def labelled(
@@ -48,7 +47,7 @@ def as_written(texts: pl.Series, typed: pl.Series, task: str | None) -> pl.Serie
     if task or (n_values := typed.drop_nulls().n_unique()) <= 2:
         return texts
     if n_values < (n_texts := texts.drop_nulls().n_unique()) <= AMBIGUOUS_TARGET_VALUES:
-        raise OvertuneError(f"the target {texts.name!r} has {n_texts} spellings of {n_values} numbers, {GIVE_TASK}")
+        raise OvertuneError(f"the target {texts.name!r} has {n_texts} spellings of {n_values} numbers, {_give_task()}")
     return typed
 
 
@@ -78,7 +77,8 @@ def with_case_settled(labels: pl.Series, class_case: str | None, notes: list[str
     if class_case is None and all(is_usual):
         raise OvertuneError(
             f"the target {labels.name!r} has classes that differ only in letter case: {listed}. "
-            "Add `class_case: merge` if they are the same, or `class_case: keep` if they are not."
+            f"Add {option('class_case', 'merge')} if they are the same, "
+            f"or {option('class_case', 'keep')} if they are not."
         )
     notes.append(f"kept apart the classes {listed}")
     return labels
@@ -91,7 +91,7 @@ def _target(column: pl.Series, task: str | None) -> tuple[pl.Series, Task]:
     numeric = column.dtype.is_float()
     whole = numeric and bool((column == column.round()).all() and (column.abs() < 2**63).all())
     if task is None and whole and n_values > 2 and (n_values <= AMBIGUOUS_TARGET_VALUES or _may_be_codes(column)):
-        raise OvertuneError(f"the target {column.name!r} has {n_values} whole values, {GIVE_TASK}")
+        raise OvertuneError(f"the target {column.name!r} has {n_values} whole values, {_give_task()}")
     if task == "regression" or (task is None and numeric and n_values > 2):
         if not numeric:
             raise OvertuneError(f"regression needs numbers, but the target {column.name!r} holds text.")
@@ -107,3 +107,10 @@ def _may_be_codes(column: pl.Series) -> bool:
         return False
     ends = min(counts.head(3).sum(), counts.tail(3).sum()) / 3
     return bool(CODE_NAME.search(column.name)) or ends >= len(column) / len(counts) / 3
+
+
+def _give_task() -> str:
+    return (
+        f"which could be classes or a quantity. "
+        f"Add {option('task', 'classification')} or {option('task', 'regression')}."
+    )

@@ -1,6 +1,6 @@
 """How large a dataset may be. Each reader checks as early as its format allows."""
 
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
 
 MIN_ROWS, MAX_ROWS = 20, 50_000_000
 MAX_COLUMNS = 20_000

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.columns import folded
-from overtune_runner.errors import OvertuneError
 
 MAX_PLACES_NAMED = 5
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from overtune_runner.core.errors import OvertuneError, option
 from overtune_runner.data.cell_types import Spelling, typed_columns
 from overtune_runner.data.columns import find_column
 from overtune_runner.data.labels import as_written, with_case_settled
 from overtune_runner.data.raw_table import RawTable
-from overtune_runner.errors import OvertuneError
-from overtune_runner.study.spec import ColumnOptions
+from overtune_runner.study.table_options import ColumnOptions
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key|idx|index|row|rowid|rownum)$)|[a-z](Id|ID)$")
 MIN_IDENTIFIER_ROWS = 20
@@ -45,8 +45,8 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
         for role, name in (("target", options.target), ("group", options.group), ("time", options.time))
     )
     categorical, numeric, dropped, kept = (
-        [find_column(raw.frame, f"column in `{option}`", name) for name in getattr(options, option)]
-        for option in ("categorical", "numeric", "drop", "keep")
+        [find_column(raw.frame, f"column in {option(key)}", name) for name in getattr(options, key)]
+        for key in ("categorical", "numeric", "drop", "keep")
     )
     if target:
         if target in (*dropped, *kept, group, time):
@@ -81,10 +81,12 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
     empty = [c.name for c in features if len(c) and not (c.fill_nan(None) if c.dtype.is_float() else c).count()]
     found = [column.name for column in features if column.name not in kept and is_identifier(column)]
     notes += [f"dropped empty columns: {', '.join(empty)}"] if empty else []
-    notes += [f"dropped columns that identify rows (`keep` undoes it): {', '.join(found)}"] if found else []
+    notes += [f"dropped columns that identify rows ({option('keep')} undoes it): {', '.join(found)}"] if found else []
     frame = pl.DataFrame([column for column in frame if column.name not in (*empty, *found)])
     if found and len(features) == len(empty) + len(found):
-        raise OvertuneError(f"there is no column to predict from. These identify rows: {', '.join(found)}. See `keep`.")
+        raise OvertuneError(
+            f"there is no column to predict from. These identify rows: {', '.join(found)}. See {option('keep')}."
+        )
     dropped, identifiers = [*dropped, *empty, *found], [*identifiers, *found]
     return Columns(frame, target, group, time, tuple(kept), dropped, identifiers, spelling, [*raw.notes, *notes])
 

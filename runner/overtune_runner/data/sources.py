@@ -1,18 +1,22 @@
 """Loads a dataset from where it lives."""
 
 import os
+from pathlib import Path
 
 import polars as pl
 
+from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.ids import file_hash
 from overtune_runner.data.class_count import ClassCount
-from overtune_runner.data.delimited import read_cells
-from overtune_runner.data.files import read_file
+from overtune_runner.data.readers.delimited import read_cells
+from overtune_runner.data.readers.files import read_raw
+from overtune_runner.data.readers.text import Text
+from overtune_runner.data.readers.typed_files import read_parquet
+from overtune_runner.data.selection import Columns, select_columns
 from overtune_runner.data.table import Table, make_table, without_rows
-from overtune_runner.data.text import Text
-from overtune_runner.data.typed_files import read_parquet
-from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.store import Store
-from overtune_runner.study.spec import DatasetSpec, ReadOptions
+from overtune_runner.storage.store import Store
+from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.table_options import ReadOptions
 
 MIRROR_VARIABLE = "OVERTUNE_DATASETS"
 
@@ -26,7 +30,7 @@ def load_source(spec: DatasetSpec) -> Table:
         return read_file(spec)
     if found := _mirror_entry(spec.openml):
         return _mirrored(*found)
-    from overtune_runner.data.openml_source import fetch_dataset
+    from overtune_runner.data.readers.openml_source import fetch_dataset
 
     return fetch_dataset(spec.openml)
 
@@ -34,6 +38,22 @@ def load_source(spec: DatasetSpec) -> Table:
 def is_local(spec: DatasetSpec) -> bool:
     """Whether it comes from this machine's files, which a cluster cannot reach."""
     return bool(spec.path or (spec.openml and _mirror_entry(spec.openml)))
+
+
+def read_file(spec: DatasetSpec) -> Table:
+    assert spec.path
+    if spec.sha256 and not Path(spec.path).is_file():
+        raise OvertuneError("it is missing or corrupt in the store. Run `overtune stage` where the file is.")
+    read = read_columns(spec)
+    if spec.sha256 and spec.sha256 != file_hash(Path(spec.path)):
+        raise OvertuneError("it changed while the study was starting. Run the command again.")
+    assert read.target
+    return make_table(read.frame, Path(spec.path).stem, read.target, spec.task, read.notes, read.group, read.time)
+
+
+def read_columns(spec: DatasetSpec) -> Columns:
+    assert spec.path and spec.target
+    return select_columns(read_raw(Path(spec.path), spec, spec.target, ClassCount(spec)), spec)
 
 
 def _bundled(name: str) -> Table:

@@ -5,11 +5,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import PurePath
 
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.sources import load_source
 from overtune_runner.data.table import Table
-from overtune_runner.errors import OvertuneError
-from overtune_runner.parquet import CorruptFileError
-from overtune_runner.store import Store
+from overtune_runner.storage.parquet import CorruptFileError
+from overtune_runner.storage.store import Store
 from overtune_runner.study.spec import DatasetSpec
 
 
@@ -25,7 +25,7 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
             return replace(table, info=replace(table.info, name=PurePath(spec.path).stem)) if spec.path else table
     with about(spec):
         if offline:
-            raise OvertuneError(f"{store} has no sound copy of it. Run `overtune stage` first.")
+            raise OvertuneError(f"it is missing or corrupt in the store {store}. Run `overtune stage` first.")
         table = load_source(spec)
     store.write(key, table.to_parquet())
     return table

@@ -7,14 +7,14 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import polars as pl
 
-from overtune_runner import parquet
-from overtune_runner.data.columns import as_enum, levels_of, shaping, typed_column, values_of
-from overtune_runner.data.dataset import DatasetInfo, Rows, Sample
+from overtune_runner.core.dataset import DatasetInfo, Rows, Sample
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.splitting import Structure, strata_of
+from overtune_runner.data.columns import as_enum, levels_of, split_column, typed_column, values_of
 from overtune_runner.data.labels import labelled
-from overtune_runner.errors import OvertuneError
-from overtune_runner.resampling import Split, Splitter, make_split
-from overtune_runner.splitting import Structure, strata_of
-from overtune_runner.study.spec import ResamplingSpec
+from overtune_runner.resampling.base import ResamplingSpec
+from overtune_runner.resampling.splitter import Split, Splitter, make_split
+from overtune_runner.storage import parquet
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def make_table(
     """Checks a frame of typed columns. `task` is "regression", a kind of classification, or None."""
     notes = list(notes)
     frame, labels, kind = labelled(pl.DataFrame([typed_column(column, notes) for column in frame]), target, task, notes)
-    splitting = [shaping(frame, name, name == time) for name in (group, time) if name]
+    splitting = [split_column(frame, name, name == time) for name in (group, time) if name]
     features = [column for column in frame if column.name not in (group, time)]
     if not features:
         raise OvertuneError(f"it has no column to predict {target!r} from.")

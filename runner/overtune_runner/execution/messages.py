@@ -6,23 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from overtune_runner.aliases import Array, Config
-from overtune_runner.data.dataset import Sample
-from overtune_runner.resampling import Splitter
-from overtune_runner.scoring import Scorer
-from overtune_runner.splitting import Fold
+from overtune_runner.core.dataset import Sample
+from overtune_runner.core.scoring import Scorer
+from overtune_runner.core.splitting import Fold
+from overtune_runner.core.trial import Outcome, Trial
+from overtune_runner.core.types import Array, Config
+from overtune_runner.resampling.splitter import Splitter
 from overtune_runner.study.plan import Group
-from overtune_runner.trial import Outcome, Trial
 
 if TYPE_CHECKING:
-    from overtune_runner.plugins import Benchmark
-
-
-@dataclass(frozen=True)
-class SharedTrial:
-    config: Config
-    fidelity: float
-    outcome: Outcome
+    from overtune_runner.space.plugins import Benchmark
 
 
 @dataclass(frozen=True)
@@ -39,7 +32,7 @@ class Job:
     # The trials that a killed worker got through. The search is told these again instead of fitting them.
     known: list[tuple[Config, Outcome]] = field(default_factory=list)
     # Another run's trials on the same split, by iteration. An equal proposal is not fitted again.
-    shared: dict[int, SharedTrial] = field(default_factory=dict)
+    shared: dict[int, Trial] = field(default_factory=dict)
     # Other runs validate on the first this many of its validation rows, and will reuse its trials.
     smaller_val_sizes: list[int] = field(default_factory=list)
 
@@ -56,7 +49,7 @@ class Job:
     @cached_property
     def benchmark(self) -> "Benchmark | None":
         """The user's problem, if that stands for the dataset. It is made once a run, as it may load a large model."""
-        from overtune_runner.plugins import Benchmark, load
+        from overtune_runner.space.plugins import Benchmark, load
 
         dataset = self.group.dataset
         return load(dataset.problem, self.files, Benchmark, dataset.options) if dataset.problem else None
@@ -99,7 +92,9 @@ class Finished:
 
 @dataclass(frozen=True)
 class Crashed:
-    traceback: str
+    # The cause is one line, and the details are a traceback or the worker's last output.
+    cause: str
+    details: str
 
 
 Report = Fitting | Validated | Evaluated | Finished | Crashed

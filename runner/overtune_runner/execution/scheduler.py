@@ -8,16 +8,16 @@ from typing import Protocol
 
 from joblib import cpu_count
 
+from overtune_runner.core.metrics import default_metric
+from overtune_runner.core.scoring import Scorer
 from overtune_runner.data.staging import staged_table
 from overtune_runner.data.table import Table
-from overtune_runner.execution.messages import Job
+from overtune_runner.execution.messages import Crashed, Job
+from overtune_runner.execution.results import write_crash, write_trace
 from overtune_runner.execution.sharing import Assignment, RunQueue
-from overtune_runner.execution.supervisor import RunFailedError, StoppedError, Supervisor
-from overtune_runner.metrics import default_metric
-from overtune_runner.scoring import Scorer
-from overtune_runner.store import Store
+from overtune_runner.execution.supervisor import StoppedError, Supervisor
+from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import Run
-from overtune_runner.trace import write_crash, write_trace
 
 
 class Progress(Protocol):
@@ -34,7 +34,9 @@ def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
     """`store` holds the files that the run's settings name, if any."""
     group = run.group
     split = table.split(group.resampling, run.seed)
-    scorer = Scorer.of(group.metric or default_metric(table.info.task), table.info.classes, group.costs)
+    scorer = Scorer.of(
+        group.experiment.metric or default_metric(table.info.task), table.info.classes, group.experiment.costs
+    )
     files = {file.sha256: file.read(store) for file in group.files}
     return Job(table.sample(split), split.splitter, group, scorer, run.seed, files)
 
@@ -56,17 +58,15 @@ def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> Non
         supervisor = Supervisor(stop)
         try:
             for assignment, job in iter(next_job, None):
-                run, finished = assignment.run, None
-                try:
-                    finished = supervisor.run(job, run.group.limits, partial(progress.trial_ended, run))
-                except RunFailedError as error:
-                    write_crash(store, run, str(error))
-                    progress.run_ended(run, str(error).strip().splitlines()[-1])
+                run = assignment.run
+                ending = supervisor.run(job, run.group.experiment.limits, partial(progress.trial_ended, run))
+                if isinstance(ending, Crashed):
+                    write_crash(store, run, ending)
                 else:
-                    write_trace(store, run, job, finished)
-                    progress.run_ended(run, None)
+                    write_trace(store, run, job, ending)
+                progress.run_ended(run, ending.cause if isinstance(ending, Crashed) else None)
                 with lock:
-                    queue.release(assignment, finished)
+                    queue.release(assignment, None if isinstance(ending, Crashed) else ending)
         except StoppedError:
             pass
         finally:

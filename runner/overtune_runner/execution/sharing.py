@@ -3,7 +3,8 @@
 from collections import deque
 from dataclasses import dataclass, field, replace
 
-from overtune_runner.execution.messages import Finished, SharedTrial
+from overtune_runner.core.trial import Trial
+from overtune_runner.execution.messages import Finished
 from overtune_runner.study.bundles import bundle_runs
 from overtune_runner.study.plan import Run
 
@@ -13,7 +14,7 @@ class Assignment:
     run: Run
     # The rest of its bundle, which waits for it.
     followers: list[Run] = field(default_factory=list)
-    shared: dict[int, SharedTrial] = field(default_factory=dict)
+    shared: dict[int, Trial] = field(default_factory=dict)
 
     @property
     def smaller_val_sizes(self) -> list[int]:
@@ -43,12 +44,8 @@ class RunQueue:
             self._waiting.appendleft(Assignment(run, shared=_shared(assignment.run, finished, run) if finished else {}))
 
 
-def _shared(first: Run, finished: Finished, follower: Run) -> dict[int, SharedTrial]:
-    trials = {
-        trial.iteration: SharedTrial(trial.config, trial.fidelity, trial.outcome)
-        for trial in finished.trials
-        if not trial.outcome.failure
-    }
+def _shared(first: Run, finished: Finished, follower: Run) -> dict[int, Trial]:
+    trials = {trial.iteration: trial for trial in finished.trials if not trial.outcome.failure}
     if (size := follower.group.resampling.val_size) == first.group.resampling.val_size:
         return trials
     outcomes = finished.outcomes_by_val_size.get(size or 0, {})

@@ -6,19 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from threading import Event
 
-from overtune_runner.aliases import Config
+from overtune_runner.core.trial import Failure, Outcome
+from overtune_runner.core.types import Config
 from overtune_runner.execution.messages import Crashed, Evaluated, Finished, Fitting, Job, Validated
 from overtune_runner.execution.process import WorkerProcess
 from overtune_runner.study.spec import Limits
-from overtune_runner.trial import Failure, Outcome
 
 POLL_SECONDS = 0.05
 # A trial that waits uses no CPU time, so the wall clock is a backstop. It allows for a busy machine.
 WALL_FACTOR, WALL_GRACE_SECONDS = 5, 2.0
-
-
-class RunFailedError(Exception):
-    """The fault is in the run as a whole, not in one of its trials."""
 
 
 class StoppedError(Exception):
@@ -45,7 +41,7 @@ class Supervisor:
         worker, self._worker = self._worker, None
         return worker.close() if worker else (0, "")
 
-    def run(self, job: Job, limits: Limits, on_trial: Callable[[], None]) -> Finished:
+    def run(self, job: Job, limits: Limits, on_trial: Callable[[], None]) -> Finished | Crashed:
         job = replace(job, known=list(job.known))
         last_death = None
         while True:
@@ -59,10 +55,10 @@ class Supervisor:
                     last_death = len(job.known)
                     continue
                 if self._stage is None:
-                    raise RunFailedError(f"{output}\nThe worker ended with code {code}.".strip()) from None
+                    return Crashed(f"The worker ended with code {code}.", output)
                 status = "memory" if code == -signal.SIGKILL else "error"
                 result = Failure(status, f"The worker ended with code {code}, twice.")
-            if isinstance(result, Finished):
+            if not isinstance(result, Failure):
                 return result
             self.close()
             assert self._stage
@@ -70,7 +66,7 @@ class Supervisor:
             job.known.append((self._stage.config, self._stage.outcome))
             on_trial()
 
-    def _follow(self, job: Job, limits: Limits, on_trial: Callable[[], None]) -> Finished | Failure:
+    def _follow(self, job: Job, limits: Limits, on_trial: Callable[[], None]) -> Finished | Crashed | Failure:
         worker = self._worker = self._worker or WorkerProcess(self._module)
         worker.connection.send(job)
         idle_memory = 0
@@ -93,10 +89,8 @@ class Supervisor:
                     job.known.append((self._stage.config, outcome))
                     self._stage = None
                     on_trial()
-                case Finished() as finished:
-                    return finished
-                case Crashed(traceback):
-                    raise RunFailedError(traceback)
+                case Finished() | Crashed() as ending:
+                    return ending
         raise StoppedError
 
     @staticmethod

@@ -12,13 +12,14 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from overtune_runner.core.trial import Failure
 from overtune_runner.execution.messages import Crashed
 
 
 def serve(connection: Connection, scratch: str) -> None:
     threading.Thread(target=_exit_with_supervisor, args=(scratch,), daemon=True).start()
     logging.disable()
-    from overtune_runner.execution.job import carry_out
+    from overtune_runner.execution.run_job import run_job
 
     # scikit-learn installs every filter again for each tree of a forest.
     warnings.resetwarnings()
@@ -30,9 +31,9 @@ def serve(connection: Connection, scratch: str) -> None:
         gc.collect()
         gc.freeze()
         try:
-            connection.send(carry_out(job, Path(scratch), connection.send))
-        except Exception:
-            connection.send(Crashed(traceback.format_exc()))
+            connection.send(run_job(job, Path(scratch), connection.send))
+        except Exception as error:
+            connection.send(Crashed(Failure.of(error).message, traceback.format_exc()))
         gc.unfreeze()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from ConfigSpace import CategoricalHyperparameter, ConfigurationSpace
 from scipy.special import ndtr
 
-from overtune_runner.aliases import Array
+from overtune_runner.core.types import Array
 
 
 def expected_improvement(mean: Array, variance: Array, best: float) -> Array:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 from ConfigSpace import Configuration, ConfigurationSpace
 
-from overtune_runner.aliases import Config
-from overtune_runner.optimizers import OPTIMIZERS
-from overtune_runner.study.optimizer_spec import OptimizerSpec
+from overtune_runner.core.ids import derive_seed
+from overtune_runner.core.types import Config
+from overtune_runner.study.optimizer_spec import OPTIMIZERS, AcquisitionSpec
 
 # The most that an initial design takes of a budget, unless the study gives its size.
 DESIGN_SHARE = 0.25
@@ -32,7 +33,7 @@ class Problem:
     # Each component choice's expected MOE, as "step=Component", where the search is to allow for it.
     risks: dict[str, float] | None = None
     # The optimizer's entry in the study.
-    spec: OptimizerSpec = field(default_factory=lambda: OptimizerSpec(name="random"))
+    spec: Any = field(default_factory=lambda: AcquisitionSpec(name="bo"))
     # Configurations to try first.
     warm_start: list[Config] = field(default_factory=list)
     # Whether the initial design has used up its share of a budget in seconds.
@@ -41,6 +42,10 @@ class Problem:
     def design_size(self, usual: int) -> int:
         """The study's `initial_trials`, or else the optimizer's usual size within a quarter of the budget."""
         return self.spec.initial_trials or max(1, min(usual, int(DESIGN_SHARE * self.iterations)))
+
+    def stream(self, name: str) -> np.random.RandomState:
+        """Return the random stream of that name, which no other use of the seed shares."""
+        return np.random.RandomState(derive_seed(self.seed, name))
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class Optimizer(ABC):
     may_repeat = False
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+        self.problem, self.options = problem, problem.spec
 
     @abstractmethod
     def ask(self) -> Proposal | None:

@@ -8,14 +8,15 @@ from typing import Protocol
 import numpy as np
 from scipy.stats.qmc import Sobol
 
-from overtune_runner.aliases import Array
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.ids import derive_seed
+from overtune_runner.core.types import Array
 from overtune_runner.optimizers import acquisition
 from overtune_runner.optimizers.base import MAX_REPEATS, Optimizer, Problem, Proposal
 from overtune_runner.optimizers.forest import Forest
 from overtune_runner.optimizers.listed import WARM_START
 from overtune_runner.optimizers.local_search import LocalSearch
 from overtune_runner.optimizers.vectors import decode, encode, random_vectors, vectors_from_cube
+from overtune_runner.study.optimizer_spec import DesignSpec
 
 # Walks start from this many trials by acquisition value, as many by predicted cost, and as many random candidates.
 STARTS = 10
@@ -33,6 +34,7 @@ class Surrogate(Protocol):
 class Bo(Optimizer):
     """After an initial design, it takes the end points of local searches on a surrogate, and some random draws."""
 
+    options: DesignSpec
     # The proposals between two fits of the surrogate.
     batch = 8
     random_share = 0.2
@@ -42,10 +44,10 @@ class Bo(Optimizer):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.batch = problem.spec.batch or self.batch
+        self.batch = self.options.batch or self.batch
         self.surrogate = self.make_surrogate()
         self._local_search = LocalSearch(problem.space, derive_seed(problem.seed, "local search"))
-        self._candidates, self._ties = self.candidates(), self.stream("ties")
+        self._candidates, self._ties = self.candidates(), self.problem.stream("ties")
         # By the proposal's key, in order.
         self._proposed: dict[str, Array] = {}
         self._answers: dict[float, list[Answer]] = defaultdict(list)
@@ -66,9 +68,6 @@ class Bo(Optimizer):
         """Takes the answer to any earlier proposal, at any fidelity. The surrogate learns from the highest."""
         self._answers[proposal.fidelity].append((self._proposed[proposal.key], losses))
 
-    def stream(self, name: str) -> np.random.RandomState:
-        return np.random.RandomState(derive_seed(self.problem.seed, name))
-
     def make_surrogate(self) -> Surrogate:
         return Forest(self.problem.space, derive_seed(self.problem.seed, "forest"))
 
@@ -76,11 +75,11 @@ class Bo(Optimizer):
         """A Sobol design, less its forbidden points."""
         space = self.problem.space
         size = self.problem.design_size(self.design_per_parameter * len(space))
-        points = Sobol(len(space), seed=self.stream("design")).random_base2((size - 1).bit_length())
+        points = Sobol(len(space), seed=self.problem.stream("design")).random_base2((size - 1).bit_length())
         return vectors_from_cube(space, points[:size])
 
     def candidates(self) -> Iterator[Array]:
-        return random_vectors(self.problem.space, self.stream("candidates"))
+        return random_vectors(self.problem.space, self.problem.stream("candidates"))
 
     def costs(self, losses: Array) -> Array:
         """One number for each trial's row of objectives."""
@@ -90,7 +89,7 @@ class Bo(Optimizer):
     def acquisition(self, X: Array, targets: Array) -> Score:
         """For the surrogate that was just fitted to these trials."""
         space, predict = self.problem.space, self.surrogate.predict
-        if self.problem.spec.acquisition == "lcb":
+        if self.options.option("acquisition") == "lcb":
             return lambda points: acquisition.confidence_bound(*predict(points), len(space), len(X))
         best = predict(X)[0].min()
         if not self.problem.risks:
@@ -110,7 +109,7 @@ class Bo(Optimizer):
 
     def _later_proposals(self) -> Iterator[Proposal]:
         # These two streams ignore the answers, so runs that differ only in feedback share their random trials.
-        coin, draws = self.stream("coin"), random_vectors(self.problem.space, self.stream("draws"))
+        coin, draws = self.problem.stream("coin"), random_vectors(self.problem.space, self.problem.stream("draws"))
         while True:
             # A copy, since the surrogate is fitted only when it is first needed, and must not see this batch's answers.
             answers = list(self._answers[max(self._answers)]) if self._answers else []

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import truncnorm
 
-from overtune_runner.aliases import Array
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.types import Array
 from overtune_runner.optimizers.base import Problem, Proposal, distinct
 from overtune_runner.optimizers.hyperband import Hyperband
 from overtune_runner.optimizers.listed import after_warm_start
@@ -56,7 +55,7 @@ class KernelDensity:
 class Bohb(Hyperband):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._random = np.random.RandomState(derive_seed(problem.seed, "bohb"))
+        self._random = problem.stream("bohb")
         self._n_choices = np.array([0 if is_numeric(p) else p.size for p in problem.space.values()])
         self._answers: dict[float, list[tuple[float, Array]]] = defaultdict(list)
         # The most parameters that any trial had. Counting those of all learners would never let a model be fitted.

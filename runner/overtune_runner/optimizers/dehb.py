@@ -9,11 +9,12 @@ from itertools import count
 
 import numpy as np
 
-from overtune_runner.aliases import Array, Config
+from overtune_runner.core.types import Array, Config
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
 from overtune_runner.optimizers.hyperband import Brackets
 from overtune_runner.optimizers.listed import WARM_START
 from overtune_runner.optimizers.vectors import decode, encode, to_unit, vectors_from_cube
+from overtune_runner.study.optimizer_spec import FidelitySpec
 
 MUTATION, CROSSOVER = 0.5, 0.5
 
@@ -25,12 +26,13 @@ class Member:
 
 
 class Dehb(Optimizer):
+    options: FidelitySpec
     may_repeat = True
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self._random = np.random.RandomState(problem.seed)
-        self._brackets = Brackets(problem.spec.rate, problem.spec.min_fidelity)
+        self._brackets = Brackets(self.options.rate, self.options.min_fidelity)
         self._top = self._brackets.top
         # A rung's population has the most configurations that any bracket runs there.
         sizes = [

@@ -7,11 +7,13 @@ from ConfigSpace.util import get_one_exchange_neighbourhood
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
 from overtune_runner.optimizers.listed import after_warm_start
 from overtune_runner.optimizers.random_search import random_draws
+from overtune_runner.study.optimizer_spec import PopulationSpec
 
 STEP = 0.15
 
 
 class Evolution(Optimizer):
+    options: PopulationSpec
     may_repeat = True
 
     def __init__(self, problem: Problem) -> None:
@@ -22,7 +24,7 @@ class Evolution(Optimizer):
         self._parents: list[tuple[float, Proposal]] = []
 
     def ask(self) -> Proposal:
-        if len(self._parents) < self.problem.spec.population:
+        if len(self._parents) < self.options.population:
             self._asked = next(self._founders)
             return self._asked
         # The better of two.
@@ -37,4 +39,4 @@ class Evolution(Optimizer):
     def tell(self, loss: float) -> None:
         # A child wins a tie, so that the population drifts across plateaus.
         ranked = sorted([(loss, self._asked), *self._parents], key=lambda member: member[0])
-        self._parents = ranked[: self.problem.spec.population]
+        self._parents = ranked[: self.options.population]

@@ -7,8 +7,8 @@ place between two trials. That is where much of its uncertainty comes from.
 import numpy as np
 from ConfigSpace import CategoricalHyperparameter, ConfigurationSpace
 
-from overtune_runner.aliases import Array
-from overtune_runner.fast.compiled import kernel
+from overtune_runner.core.compiled import kernel
+from overtune_runner.core.types import Array
 
 TREES = 10
 # SMAC's floor under a variance, and its guard against the logarithm of zero.

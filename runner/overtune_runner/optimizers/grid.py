@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 from ConfigSpace import ConfigurationSpace
 
-from overtune_runner.aliases import Array
-from overtune_runner.errors import OvertuneError
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.types import Array
 from overtune_runner.optimizers.base import Problem, Proposal
 from overtune_runner.optimizers.listed import Listed, after_warm_start
 from overtune_runner.optimizers.vectors import grid_of, if_legal, is_active

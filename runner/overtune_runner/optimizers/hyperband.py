@@ -9,6 +9,7 @@ from overtune_runner.optimizers.base import Optimizer, Problem, Proposal, distin
 from overtune_runner.optimizers.bo import Bo
 from overtune_runner.optimizers.listed import after_warm_start
 from overtune_runner.optimizers.random_search import random_draws
+from overtune_runner.study.optimizer_spec import FidelitySpec
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,11 @@ class Brackets:
 
 
 class Hyperband(Optimizer):
+    options: FidelitySpec
+
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.brackets = Brackets(problem.spec.rate, problem.spec.min_fidelity)
+        self.brackets = Brackets(self.options.rate, self.options.min_fidelity)
         self._new, self._proposals = self.new_configurations(), self._schedule()
 
     def ask(self) -> Proposal | None:

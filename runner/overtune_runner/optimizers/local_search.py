@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from ConfigSpace import CategoricalHyperparameter, ConfigurationSpace, OrdinalHyperparameter
 
-from overtune_runner.aliases import Array
-from overtune_runner.fast.compiled import kernel
+from overtune_runner.core.compiled import kernel
+from overtune_runner.core.types import Array
 from overtune_runner.optimizers.vectors import are_legal, from_unit, grid_of, is_numeric, switch_off_inactive
 
 # SMAC replaces ConfigSpace's 4 neighbours at a step of 0.2 with these.

@@ -8,14 +8,14 @@ import optuna
 from ConfigSpace.hyperparameters import IntegerHyperparameter
 from optuna.samplers import BaseSampler, NSGAIISampler, TPESampler
 
-from overtune_runner.aliases import Config
+from overtune_runner.core.types import Config
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
 from overtune_runner.optimizers.listed import WARM_START
 from overtune_runner.optimizers.random_search import random_draws
 from overtune_runner.optimizers.vectors import choices_of, if_legal, is_active, is_numeric
 
 STARTUP_TRIALS = 10
-MOST_FORBIDDEN_DRAWS = 10
+MAX_FORBIDDEN_DRAWS = 10
 
 
 class OptunaSearch(Optimizer):
@@ -38,7 +38,7 @@ class OptunaSearch(Optimizer):
     def ask(self) -> Proposal:
         forbidden = 0
         while True:
-            if forbidden >= MOST_FORBIDDEN_DRAWS:
+            if forbidden >= MAX_FORBIDDEN_DRAWS:
                 self._enqueue(next(self._legal_draws).config)
             self._trial = self._study.ask()
             if config := self._suggest(self._trial):
@@ -58,7 +58,7 @@ class OptunaSearch(Optimizer):
         losses = losses[: len(self._study.directions)]
         self._worst = np.maximum(losses, self._worst or losses).tolist()
         self._waiting.append((self._trial, losses))
-        if len(self._waiting) >= (self.problem.spec.batch or 1):
+        if len(self._waiting) >= (self.options.option("batch") or 1):
             for trial, values in self._waiting:
                 self._study.tell(trial, values)
             self._observed += len(self._waiting)
@@ -100,4 +100,4 @@ class Nsga2(OptunaSearch):
         super().__init__(problem, 1 + len(problem.spec.objectives), problem.spec.population)
 
     def sampler(self) -> BaseSampler:
-        return NSGAIISampler(population_size=self.problem.spec.population, seed=self.problem.seed)
+        return NSGAIISampler(population_size=self.options.population, seed=self.problem.seed)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from overtune_runner.aliases import Array
+from overtune_runner.core.types import Array
 from overtune_runner.optimizers.base import Problem
 from overtune_runner.optimizers.bo import Bo
 
@@ -15,7 +15,7 @@ class ParEgo(Bo):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self._weights = self.stream("weights")
+        self._weights = self.problem.stream("weights")
 
     def costs(self, losses: Array) -> Array:
         ranges = np.ptp(losses, axis=0)

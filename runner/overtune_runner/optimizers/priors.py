@@ -8,10 +8,11 @@ import numpy as np
 from ConfigSpace import ConfigurationSpace
 from scipy.special import log_ndtr, logit, ndtr, ndtri
 
-from overtune_runner.aliases import Array, Config
-from overtune_runner.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.types import Array, Config
 from overtune_runner.optimizers.bo import Bo, Score
 from overtune_runner.optimizers.vectors import BATCH, choices_of, from_unit, is_numeric, legal_rows, random_vectors
+from overtune_runner.study.optimizer_spec import PriorSpec
 
 # The share of a number's prior that is uniform, so that a wrong belief rules nothing out.
 DOUBT = 0.1
@@ -78,19 +79,22 @@ class Prior:
 class PriorGuided(Bo):
     """Its design, and half of its random candidates, come from the prior. Acquisition values are logarithms."""
 
+    options: PriorSpec
     batch = 1
     random_candidates = 1000
     _design_answers = 0
 
     @cached_property
     def prior(self) -> Prior:
-        return Prior(self.problem.space, self.problem.spec.prior or {}, self.problem.spec.prior_width)
+        return Prior(self.problem.space, self.options.prior, self.options.prior_width)
 
     def design(self) -> Iterable[Array]:
-        return islice(self.prior.draws(self.stream("design")), self.problem.design_size(INITIAL_TRIALS))
+        return islice(self.prior.draws(self.problem.stream("design")), self.problem.design_size(INITIAL_TRIALS))
 
     def candidates(self) -> Iterator[Array]:
-        return chain.from_iterable(zip(self.prior.draws(self.stream("prior")), super().candidates(), strict=False))
+        return chain.from_iterable(
+            zip(self.prior.draws(self.problem.stream("prior")), super().candidates(), strict=False)
+        )
 
     def step(self, n_answers: int) -> int:
         """The papers' t, which is 1 for the first surrogate and grows with each trial."""
@@ -102,12 +106,12 @@ class PiBo(PriorGuided):
     """Hvarfner et al., 2022: it starts at the prior's mode, and multiplies expected improvement by prior^(beta / t)."""
 
     def design(self) -> Iterable[Array]:
-        mode = self.prior.modes(self.stream("mode"))[:1]
+        mode = self.prior.modes(self.problem.stream("mode"))[:1]
         return islice(chain(mode, super().design()), self.problem.design_size(INITIAL_TRIALS))
 
     def acquisition(self, X: Array, targets: Array) -> Score:
         improvement = super().acquisition(X, targets)
-        power = (self.problem.spec.beta or self.problem.iterations / 10) / self.step(len(X))
+        power = (self.options.beta or self.problem.iterations / 10) / self.step(len(X))
         return lambda points: np.log(improvement(points).clip(1e-300)) + power * self.prior.log_ratio(points)
 
 
@@ -115,7 +119,7 @@ class BoPro(PriorGuided):
     """Souza et al., 2021: the ratio of prior x P(good)^(t / beta) to (1 - prior) x P(bad)^(t / beta)."""
 
     def acquisition(self, X: Array, targets: Array) -> Score:
-        threshold, power = np.quantile(targets, GOOD_SHARE), self.step(len(X)) / (self.problem.spec.beta or 10)
+        threshold, power = np.quantile(targets, GOOD_SHARE), self.step(len(X)) / (self.options.beta or 10)
 
         def log_odds(points: Array) -> Array:
             belief = np.exp(self.prior.log_ratio(points) - self.prior.highest_log_ratio)

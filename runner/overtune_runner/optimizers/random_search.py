@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.ids import derive_seed
 from overtune_runner.optimizers.base import Problem, Proposal
 from overtune_runner.optimizers.listed import Listed, after_warm_start
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from scipy.stats.qmc import Sobol
 
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.ids import derive_seed
 from overtune_runner.optimizers.base import Problem, Proposal
 from overtune_runner.optimizers.listed import Listed, after_warm_start
 from overtune_runner.optimizers.vectors import decode, vectors_from_cube

@@ -12,7 +12,7 @@ import numpy as np
 from ConfigSpace import Configuration, ConfigurationSpace
 from ConfigSpace.hyperparameters import NumericalHyperparameter
 
-from overtune_runner.aliases import Array, Config
+from overtune_runner.core.types import Array, Config
 
 # Drawing this many configurations costs little more than drawing one.
 BATCH = 512

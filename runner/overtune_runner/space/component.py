@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from overtune_runner.aliases import TASKS, Estimator, Task
+from overtune_runner.core.types import TASKS, Estimator, Task
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,7 @@ class Component:
     tasks: tuple[Task, ...] = TASKS
 
     def parameters_for(self, task: Task) -> Parameters:
-        return {
-            **self.parameters,
-            **(self.for_regression if task == "regression" else self.for_classification),
-        }
+        return {**self.parameters, **(self.for_regression if task == "regression" else self.for_classification)}
 
 
 def from_class(classifier: Estimator, regressor: Estimator = None, **fixed: object) -> Callable[..., Estimator]:

@@ -5,7 +5,7 @@ They equal scikit-learn's up to rounding, and avoid its general `x ** 3` and its
 
 import numpy as np
 
-from overtune_runner.aliases import Array
+from overtune_runner.core.types import Array
 
 
 def logcosh(x: Array) -> tuple[Array, Array]:

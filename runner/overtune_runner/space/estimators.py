@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
 
-from overtune_runner.aliases import Array, Estimator
+from overtune_runner.core.types import Array, Estimator
 
 
 class CappedComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]

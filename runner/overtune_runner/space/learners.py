@@ -8,7 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 
-from overtune_runner.aliases import Estimator, Task
+from overtune_runner.core.types import Estimator, Task
 from overtune_runner.space.component import Component, Context, Range, from_class
 from overtune_runner.space.estimators import CutAtHalf, NonNegativeTarget
 
@@ -85,8 +85,7 @@ LEARNERS = {
         for_regression={"criterion": ("squared_error", "absolute_error", "poisson")},
     ),
     "DecisionTree": Component(
-        from_class(tree.DecisionTreeClassifier, tree.DecisionTreeRegressor),
-        {"max_depth": Range(1, 25), **LEAVES},
+        from_class(tree.DecisionTreeClassifier, tree.DecisionTreeRegressor), {"max_depth": Range(1, 25), **LEAVES}
     ),
     "ExtraTree": Component(
         _with_criterion(tree.ExtraTreeClassifier, tree.ExtraTreeRegressor),
@@ -155,11 +154,7 @@ LEARNERS = {
     ),
     "PassiveAggressive": Component(
         _passive_aggressive,
-        {
-            "C": Range(0.01, 10.0, log=True),
-            "max_iter": Range(1, 3000, log=True),
-            "tol": Range(1e-4, 1e-1, log=True),
-        },
+        {"C": Range(0.01, 10.0, log=True), "max_iter": Range(1, 3000, log=True), "tol": Range(1e-4, 1e-1, log=True)},
     ),
     "Ridge": Component(
         from_class(linear_model.RidgeClassifier, linear_model.Ridge),
@@ -168,9 +163,7 @@ LEARNERS = {
         for_regression={"solver": (*RIDGE_SOLVERS, "sag")},
     ),
     "Lasso": Component(
-        _also_binary(linear_model.Lasso),
-        {"alpha": Range(0.0001, 1.0, log=True)},
-        tasks=("binary", "regression"),
+        _also_binary(linear_model.Lasso), {"alpha": Range(0.0001, 1.0, log=True)}, tasks=("binary", "regression")
     ),
     "ElasticNet": Component(
         _also_binary(linear_model.ElasticNet),
@@ -190,10 +183,7 @@ LEARNERS = {
     ),
     "LinearDiscriminantAnalysis": Component(
         from_class(LinearDiscriminantAnalysis),
-        {
-            "solver": ("svd", "lsqr", "eigen"),
-            "shrinkage": Range(0.0, 1.0, only_if=("solver", ("lsqr", "eigen"))),
-        },
+        {"solver": ("svd", "lsqr", "eigen"), "shrinkage": Range(0.0, 1.0, only_if=("solver", ("lsqr", "eigen")))},
         tasks=CLASSIFICATION,
     ),
     "ARDRegression": Component(

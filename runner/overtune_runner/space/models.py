@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 from ConfigSpace import ConfigurationSpace
 
-from overtune_runner.aliases import Config, Task
-from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.plugins import SearchSpace, load
-from overtune_runner.results_version import RESULTS_VERSION, SINGLE_PRECISION_SINCE
+from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.types import Config, Task
+from overtune_runner.core.versions import RESULTS_VERSION, SINGLE_PRECISION_SINCE
 from overtune_runner.space.component import Component
 from overtune_runner.space.learners import LEARNERS
+from overtune_runner.space.plugins import SearchSpace, load
 from overtune_runner.space.search_space import STEPS, learners_for, space_of
 from overtune_runner.study.attachments import Plugin
 
@@ -65,3 +66,10 @@ class Models:
     def takes_shortcuts(self, config: Config) -> bool:
         """Whether the fast path's assumptions about the learner hold."""
         return self.is_built_in(config) and (config["learner"] != "MLP" or self.uses_single_precision(config))
+
+
+def space_of_trace(header: dict[str, Any]) -> ConfigurationSpace:
+    """Return a stored run's search space, without running any plug-in."""
+    if "space" in header:
+        return ConfigurationSpace.from_serialized_dict(deepcopy(header["space"]))
+    return Models.of(header["metric"], header["settings"].get("learners", []), None, {}).space(header["task"])

@@ -7,8 +7,8 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from overtune_runner.aliases import Array, Config, Estimator, Task
-from overtune_runner.naming import derive_seed
+from overtune_runner.core.ids import derive_seed
+from overtune_runner.core.types import Array, Config, Estimator, Task
 from overtune_runner.space.component import Context
 from overtune_runner.space.models import Models
 

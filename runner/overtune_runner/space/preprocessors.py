@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA, FastICA
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 
-from overtune_runner.aliases import Estimator
+from overtune_runner.core.types import Estimator
 from overtune_runner.space.component import Component, Context, Range, from_class
 from overtune_runner.space.contrasts import CONTRASTS
 from overtune_runner.space.estimators import CappedComponents

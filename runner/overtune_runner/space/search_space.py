@@ -5,8 +5,8 @@ from typing import Any
 
 import ConfigSpace as cs
 
-from overtune_runner.aliases import Task
-from overtune_runner.metrics import METRICS
+from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.types import Task
 from overtune_runner.space import preprocessors
 from overtune_runner.space.component import Choices, Component, Range
 from overtune_runner.space.learners import LEARNERS, WITHOUT_PROBABILITIES
@@ -64,10 +64,7 @@ def _hyperparameter(name: str, values: Range | Choices) -> Any:
 
 
 def _forbidden(task: Task) -> list[dict[str, list[str]]]:
-    rules = [
-        {"learner": ["MLP"], "scaler": ["none", "Normalizer"]},
-        {"reducer": ["FastICA"], "scaler": ["none"]},
-    ]
+    rules = [{"learner": ["MLP"], "scaler": ["none", "Normalizer"]}, {"reducer": ["FastICA"], "scaler": ["none"]}]
     if task == "multiclass":
         rules.append({"learner": ["GradientBoosting"], "GradientBoosting:loss": ["exponential"]})
     if task == "regression":

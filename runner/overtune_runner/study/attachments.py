@@ -2,15 +2,17 @@
 
 import hashlib
 from pathlib import Path, PurePath
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field, SerializationInfo, ValidationInfo, field_serializer, model_validator
 
-from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.naming import file_hash
-from overtune_runner.store import Store
-from overtune_runner.study.fields import Spec
+from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.ids import file_hash
+from overtune_runner.core.spec import Spec
 from overtune_runner.study.plugin_uses import uses_of
+
+if TYPE_CHECKING:
+    from overtune_runner.storage.store import Store
 
 FOR_ID = {"id": True}
 MAX_BYTES = 50_000_000
@@ -47,15 +49,17 @@ class AttachedFile(Spec):
     def key(self) -> str:
         return f"files/{self.sha256}"
 
-    def stage(self, store: Store) -> None:
+    def stage(self, store: "Store") -> None:
         store.write(self.key, self.read(store))
 
-    def read(self, store: Store | None) -> bytes:
+    def read(self, store: "Store | None") -> bytes:
         content = store.read(self.key) if store else None
         if not self._is(content) and Path(self.path).is_file():
             content = Path(self.path).read_bytes()
         if content is None or not self._is(content):
-            raise OvertuneError(f"There is no sound copy of {self.path}. Run `overtune stage` where the file is.")
+            raise OvertuneError(
+                f"{self.path} is missing or corrupt in the store. Run `overtune stage` where the file is."
+            )
         return content
 
     def _is(self, content: bytes | None) -> bool:

@@ -7,7 +7,7 @@ for `bo` and `bo-tho`, and for every validation size that is drawn from one `res
 from collections import defaultdict
 from functools import lru_cache
 
-from overtune_runner.naming import digest
+from overtune_runner.core.ids import digest
 from overtune_runner.study.plan import Group, Run
 
 # The first run fits the common models and has the most validation rows. The others reuse its trials.
@@ -27,17 +27,13 @@ def bundle_runs(runs: list[Run]) -> list[Bundle]:
 def bundle_kind(group: Group) -> str:
     """Equal for groups in which the same configuration at the same iteration gives the same model."""
     optimizer, resampling, dataset = group.optimizer, group.resampling, group.dataset
-    # Under racing and two-phase selection, a trial's outcome depends on the other trials of its run.
-    if dataset.problem or optimizer.plugin or resampling.racing or resampling.selection == "two-phase":
+    if dataset.problem or optimizer.option("plugin") or not all(remedy.allows_shared_fits for remedy in group.remedies):
         return digest(group.id, group.predictions)
-    measures = optimizer.objectives, optimizer.feedback == "adaptive"
-    search = (
-        optimizer.entry.implementation,
-        optimizer.initial_trials,
-        optimizer.warm_start and optimizer.warm_start.sha256,
-    )
+    measures = optimizer.objectives, any(remedy.needs_standard_error for remedy in group.remedies)
+    warm_start = optimizer.warm_start and optimizer.warm_start.sha256
+    search = optimizer.kind.implementation, optimizer.option("initial_trials"), warm_start
     split = group.settings["resampling"]
-    is_one_shuffled_split = resampling.fits_per_trial == 1 and not (resampling.reshuffle or resampling.selection)
+    is_one_shuffled_split = resampling.fits_per_trial == 1 and not (resampling.reshuffle or resampling.remedies)
     if resampling.reserve and is_one_shuffled_split and not (dataset.group or dataset.time or any(measures)):
         # The training and test rows are then the same, and fewer validation rows are the first of more.
         split = split | {"val_size": bool(resampling.val_size)}

@@ -1,13 +1,12 @@
 """What a run will cost, estimated from the study file alone. docs/performance.md has the method."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from overtune_runner.published import published_datasets
-from overtune_runner.resampling import Sizes, split_sizes
+from overtune_runner.resampling.base import TRAIN_ROWS, VALIDATION_ROWS, Sizes
 from overtune_runner.study.bundles import Bundle
 from overtune_runner.study.plan import Group
+from overtune_runner.study.published import published_datasets
 
 # Stands in for data that the thesis does not list, since planning loads none.
 TYPICAL_DATASET = {"rows": "5000", "columns_with_target": "20", "task": "binary", "classes": "2"}
@@ -42,8 +41,7 @@ class TrialSeconds(NamedTuple):
 MEASURED = TrialSeconds(0.047, 0.68, 0.63, 0.53, 2.3, 7.3e-7)
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     cpu_seconds: float
     stored_bytes: float
 
@@ -52,20 +50,18 @@ class Cost:
 def run_cost(group: Group, model: TrialSeconds = MEASURED) -> Cost:
     facts = published_datasets().get(group.dataset.openml or 0, TYPICAL_DATASET)
     resampling = group.resampling
-    needed = resampling.reserve or (resampling.train_size or 1000) + (resampling.val_size or 500)
+    needed = resampling.reserve or (resampling.train_size or TRAIN_ROWS) + (resampling.val_size or VALIDATION_ROWS)
     rows = int(facts["rows"]) if facts is not TYPICAL_DATASET else max(int(facts["rows"]), 2 * needed)
     if resampling.reserve and not resampling.train_size:
         # The real table may be smaller than the assumed one, and have fewer training rows.
-        val_size = resampling.val_size or min(500, resampling.reserve // 3)
-        fitting = {"train_size": max(1, min(1000, resampling.reserve - val_size)), "val_size": val_size}
+        val_size = resampling.val_size or min(VALIDATION_ROWS, resampling.reserve // 3)
+        fitting = {"train_size": max(1, min(TRAIN_ROWS, resampling.reserve - val_size)), "val_size": val_size}
         resampling = resampling.model_copy(update=fitting)
-    sizes = split_sizes(rows, resampling)
+    fold = resampling.fold_sizes(resampling.sizes(rows))
     features, classes = int(facts["columns_with_target"]) - 1, int(facts["classes"] or 0)
-    folds = resampling.folds if resampling.name == "cv" else 1
-    seconds = group.planned_fits * model.of_fold(_fold_sizes(sizes, folds), features, classes)
+    seconds = group.planned_fits * model.of_fold(fold, features, classes)
     seconds += group.planned_trials * PROPOSAL_SECONDS.get(group.optimizer.name, 0)
-    predicted_rows = sizes.val + (sizes.train if resampling.name == "cv" else 0)
-    stored = TRACE_BYTES_PER_TRIAL + resampling.repeats * predicted_rows * _prediction_bytes(group, classes)
+    stored = TRACE_BYTES_PER_TRIAL + resampling.fits_per_trial * fold.val * _prediction_bytes(group, classes)
     return Cost(seconds, group.planned_trials * stored)
 
 
@@ -73,13 +69,6 @@ def bundle_seconds(bundle: Bundle) -> float:
     first, *followers = (run.group for run in bundle)
     unshared = (run_cost(group).cpu_seconds * (1 - SHARED_COST.get(group.optimizer.name, 0)) for group in followers)
     return run_cost(first).cpu_seconds + sum(unshared)
-
-
-def _fold_sizes(sizes: Sizes, folds: int) -> Sizes:
-    if folds == 1:
-        return sizes
-    pooled = sizes.train + sizes.val
-    return Sizes(pooled - pooled // folds, pooled // folds, sizes.test)
 
 
 def _prediction_bytes(group: Group, classes: int) -> float:

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from overtune_runner import parquet
-from overtune_runner.data.dataset import DatasetInfo
-from overtune_runner.errors import OvertuneError
-from overtune_runner.metrics import default_metric
-from overtune_runner.naming import digest
-from overtune_runner.results_version import RESULTS_VERSION
-from overtune_runner.store import Store
+from overtune_runner.core.dataset import DatasetInfo
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.ids import digest
+from overtune_runner.core.metrics import default_metric
+from overtune_runner.core.versions import RESULTS_VERSION
+from overtune_runner.storage import parquet
+from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import plan_runs
 from overtune_runner.study.spec import Study
 
@@ -64,9 +64,9 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo],
         info = datasets[key]
         rows.append(
             (
-                run.id, study.name, group.experiment, titles[key], key, group.dataset.openml, info.task,
+                run.id, study.name, group.experiment.name, titles[key], key, group.dataset.openml, info.task,
                 info.n_rows or None, len(info.numeric) + len(info.categorical) or None, len(info.classes) or None,
-                group.optimizer.title, group.resampling.title, group.metric or default_metric(info.task),
+                group.optimizer.title, group.resampling.title, group.experiment.metric or default_metric(info.task),
                 run.repetition,
             )
         )  # fmt: skip
@@ -114,7 +114,7 @@ def _read(store: Store, key: str) -> Manifest | None:
         return None
     table, header = parquet.decode(content, f"{store}/{key}")
     return Manifest(
-        header["study"] and Study.model_validate(header["study"]),
+        header["study"] and Study.from_stored(header["study"]),
         table,
         header.get("results_version", 1),
         header.get("source"),

@@ -1,20 +1,23 @@
 """Expands a study into its runs."""
 
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import PurePath
 from typing import Any
 
-from overtune_runner.aliases import PredictionKind
-from overtune_runner.errors import OvertuneError
-from overtune_runner.metrics import METRICS
-from overtune_runner.naming import derive_seed, digest
-from overtune_runner.results_version import RESULTS_VERSION
-from overtune_runner.scoring import Costs
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.ids import derive_seed, digest
+from overtune_runner.core.metrics import DEFAULT_METRICS, METRICS
+from overtune_runner.core.types import PredictionKind
+from overtune_runner.core.versions import RESULTS_VERSION
+from overtune_runner.remedies.base import Remedy
+from overtune_runner.resampling.base import ResamplingSpec
+from overtune_runner.storage.trace import predictions_key, trace_key
 from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
-from overtune_runner.study.optimizer_spec import OptimizerSpec, StopSpec
-from overtune_runner.study.spec import DatasetSpec, Experiment, Limits, ResamplingSpec, Study
+from overtune_runner.study.optimizer_spec import OptimizerSpec
+from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 
 MAX_RUNS = 1_000_000
 
@@ -23,28 +26,18 @@ MAX_RUNS = 1_000_000
 class Group:
     """The runs of one experiment that differ only in repetition."""
 
-    experiment: str
+    experiment: Experiment
     dataset: DatasetSpec
     optimizer: OptimizerSpec
     resampling: ResamplingSpec
-    metric: str | None
-    iterations: int
-    seed: int
-    limits: Limits
-    predictions: PredictionKind
-    fits: int | None = None
-    costs: Costs | None = None
-    stop: StopSpec = field(default_factory=StopSpec)
-    learners: tuple[str | Plugin, ...] = ()
-    space: Plugin | None = None
     results_version: int = RESULTS_VERSION
 
     def __hash__(self) -> int:
-        return hash((self.experiment, self.id))
+        return hash((self.experiment.name, self.id))
 
     @property
     def files(self) -> list[AttachedFile]:
-        return attached_files([self.dataset, self.optimizer, self.learners, self.space])
+        return attached_files([self.dataset, self.optimizer, self.experiment.learners, self.experiment.space])
 
     @property
     def has_plugin(self) -> bool:
@@ -53,32 +46,42 @@ class Group:
     @cached_property
     def settings(self) -> dict[str, Any]:
         """All that decides the result. Defaults are left out, so a new option changes no id."""
-        optional = {
-            "fits": self.fits,
-            "costs": self.costs,
-            "stop": self.stop.model_dump(exclude_defaults=True),
-            "learners": [one if isinstance(one, str) else one.model_dump(context=FOR_ID) for one in self.learners],
-            "space": self.space and self.space.model_dump(context=FOR_ID),
-        }
+        given = self.experiment.model_dump(
+            exclude={"datasets", "optimizers", "resampling"}, context=FOR_ID, mode="json"
+        )
+        own: dict[str, Any] = {"exclude": {"label"}, "exclude_defaults": True, "context": FOR_ID}
+        optional = {key: given[key] for key in ("fits", "costs", "learners", "space")}
         return {
             "dataset": self.dataset.key,
-            "optimizer": self.optimizer.model_dump(
-                exclude={"label"}, exclude_defaults=True, context=FOR_ID, mode="json"
-            ),
-            "resampling": self.resampling.model_dump(exclude={"label"}, exclude_defaults=True),
-            "metric": None if self.metric in ("accuracy", "rmse") else self.metric,
-            "iterations": self.iterations,
-            "seed": self.seed,
-            "limits": self.limits.model_dump(exclude_defaults=True),
+            "optimizer": self.optimizer.model_dump(**own, mode="json"),
+            "resampling": self.resampling.model_dump(**own),
+            "metric": None if given["metric"] in DEFAULT_METRICS else given["metric"],
+            "iterations": given["iterations"],
+            "seed": given["seed"],
+            "limits": self.experiment.limits.model_dump(**own),
             "results_version": self.results_version,
-        } | {key: value for key, value in optional.items() if value}
+        } | {
+            key: value for key, value in (optional | {"stop": self.experiment.stop.model_dump(**own)}).items() if value
+        }
+
+    @property
+    def remedies(self) -> list[type[Remedy]]:
+        return [*self.resampling.remedies.values(), *self.optimizer.remedies.values()]
+
+    @property
+    def predictions(self) -> PredictionKind:
+        """What its runs keep of each trial's validation predictions."""
+        metric, asked = self.experiment.metric, self.experiment.predictions
+        # Predictions are of use only where all trials share their validation rows.
+        if self.dataset.problem or self.resampling.reshuffle or asked == "none":
+            return "none"
+        return "scores" if metric and METRICS[metric].needs_scores else asked
 
     @property
     def planned_trials(self) -> int:
         """How many trials the budget buys if each is fitted on all its folds."""
-        if self.fits is None:
-            return self.iterations
-        return min(self.iterations, (self.fits - self.resampling.rescoring_fits) // self.resampling.fits_per_trial)
+        iterations, fits, resampling = self.experiment.iterations, self.experiment.fits, self.resampling
+        return min(iterations, (fits - resampling.rescoring_fits) // resampling.fits_per_trial) if fits else iterations
 
     @property
     def planned_fits(self) -> int:
@@ -109,7 +112,13 @@ class Run:
         """The root of the run's randomness. Optimizers share it, which pairs their runs."""
         dataset = self.group.dataset
         # A file's seed ignores its name and bytes, so saving it another way keeps the results.
-        return derive_seed(self.group.seed, "file" if dataset.path else dataset.key, self.repetition)
+        return derive_seed(self.group.experiment.seed, "file" if dataset.path else dataset.key, self.repetition)
+
+    def is_stored(self, listed: Container[str]) -> bool:
+        """Say whether all of the run's files are among those keys of the store."""
+        return all(
+            key in listed for key in (trace_key(self.id), predictions_key(self.id, self.group.predictions)) if key
+        )
 
     def __str__(self) -> str:
         return f"{self.group}, repetition {self.repetition}"
@@ -120,35 +129,12 @@ def plan_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]
     total = sum(len(e.datasets) * len(e.optimizers) * len(e.resampling) * e.repetitions for e in study.experiments)
     if total > MAX_RUNS:
         raise OvertuneError(f"The study has {total:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
-    runs = []
-    for e in study.experiments:
-        for dataset, resampling, optimizer in product(e.datasets, e.resampling, e.optimizers):
-            group = Group(
-                e.name,
-                dataset,
-                optimizer,
-                resampling,
-                e.metric,
-                e.iterations,
-                e.seed,
-                e.limits,
-                "none" if dataset.problem else _kept_predictions(e, resampling),
-                e.fits,
-                e.costs,
-                e.stop,
-                e.learners,
-                e.space,
-                results_version,
-            )
-            runs += [Run(group, repetition) for repetition in range(1, e.repetitions + 1)]
-    return runs
-
-
-def _kept_predictions(experiment: Experiment, resampling: ResamplingSpec) -> PredictionKind:
-    # Predictions are of use only where all trials share their validation rows.
-    if resampling.reshuffle or experiment.predictions == "none":
-        return "none"
-    return "scores" if experiment.metric and METRICS[experiment.metric].needs != "labels" else experiment.predictions
+    groups = (
+        Group(experiment, dataset, optimizer, resampling, results_version)
+        for experiment in study.experiments
+        for dataset, resampling, optimizer in product(experiment.datasets, experiment.resampling, experiment.optimizers)
+    )
+    return [Run(group, repetition) for group in groups for repetition in range(1, group.experiment.repetitions + 1)]
 
 
 def distinct_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]:

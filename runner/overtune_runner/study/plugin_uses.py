@@ -11,7 +11,7 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from overtune_runner.naming import digest, file_hash
+from overtune_runner.core.ids import digest, file_hash
 
 DECLARATION = "DATA_FILES"
 # Every run depends on these. As for built-in runs, their versions are recorded in the trace and are not part of its id.

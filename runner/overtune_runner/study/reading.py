@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
-from overtune_runner.errors import OvertuneError, unknown
-from overtune_runner.results_version import READER_VERSION
+from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.versions import READER_VERSION
 from overtune_runner.study.attachments import pinned
-from overtune_runner.study.spec import DatasetSpec, Experiment, ReadOptions, Study
+from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+from overtune_runner.study.table_options import reason_of
 
-Options = TypeVar("Options", bound=ReadOptions)
 MAX_FILE_BYTES = 1_000_000
 Location = Sequence[str | int]
 
@@ -102,22 +101,3 @@ def _line(node: yaml.Node, location: Location) -> int:
 
 def _dotted(location: Location) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in location).lstrip(".")
-
-
-def reason_of(error: ErrorDetails) -> str:
-    if error["type"] == "value_error":
-        return str(error["ctx"]["error"])
-    if error["type"] == "missing":
-        return "this key is required."
-    if error["type"] == "too_short":
-        return "list at least one."
-    return f"{error['msg'].replace('Input should', 'must')}, got {error['input']!r:.60}."
-
-
-def checked_options(kind: type[Options], **values: Any) -> Options:
-    """Options that come from a command or from Python, with None for those that were not given."""
-    try:
-        return kind(**{key: value for key, value in values.items() if value is not None})
-    except ValidationError as invalid:
-        error = invalid.errors()[0]
-        raise OvertuneError("".join(f"`{key}`: " for key in error["loc"][:1]) + reason_of(error)) from None

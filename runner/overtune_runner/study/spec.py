@@ -1,75 +1,27 @@
 """What a study file may say."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePath
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import (
-    BeforeValidator,
-    ByteSize,
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, ByteSize, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from overtune_runner.aliases import PredictionKind
-from overtune_runner.metrics import METRICS
-from overtune_runner.naming import digest
+from overtune_runner.core.ids import digest
+from overtune_runner.core.metrics import DEFAULT_METRICS, METRICS
+from overtune_runner.core.spec import ClassName, Count, Label, Spec, by_name, not_boolean, one_of
+from overtune_runner.core.types import PredictionKind
+from overtune_runner.resampling import RESAMPLINGS
+from overtune_runner.resampling.base import ResamplingSpec
 from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
-from overtune_runner.study.conflicts import conflicts
-from overtune_runner.study.fields import ClassName, Count, Label, Spec, not_boolean, one_of
-from overtune_runner.study.optimizer_spec import OptimizerSpec, StopSpec
+from overtune_runner.study.optimizer_spec import OPTIMIZER_SPECS, OptimizerSpec
+from overtune_runner.study.table_options import ColumnOptions
 
 BUILTIN_DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
-DEFAULT_FOLDS = 10
 MAX_ITERATIONS = 100_000
 MAX_REPETITIONS = 100_000
-# Two-phase selection scores this many trials again, each on this many splits.
-RESCORED_TRIALS, RESCORING_SPLITS = 50, 10
-
-
-def _one_character(given: object) -> str:
-    separator = "\t" if given in ("\\t", "tab") else str(given)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise ValueError(f"must be one ASCII character other than a quote or a line break, got {given!r}.")
-    return separator
-
-
-class ReadOptions(Spec):
-    """Settles what a text file leaves ambiguous."""
-
-    separator: Annotated[str, BeforeValidator(_one_character)] | None = None
-    decimal: Literal[".", ","] | None = None
-    date_format: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    quotes: bool | None = None
-    last_year: Annotated[int, Field(ge=1900, le=2200)] | None = None
-    categorical: tuple[str, ...] = ()
-    numeric: tuple[str, ...] = ()
-
-
-class ColumnOptions(ReadOptions):
-    """What each of a table's columns is for."""
-
-    target: str | None = None
-    task: Annotated[str, one_of("task", ("classification", "regression"))] | None = None
-    class_case: Annotated[str, one_of("class_case", ("keep", "merge"))] | None = None
-    drop: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    # Columns that shape the splits, and are not features.
-    group: str | None = None
-    time: str | None = None
-
-    @model_validator(mode="after")
-    def _check_split(self) -> Self:
-        if self.group and self.time:
-            raise ValueError(
-                "give `group` if the model will meet new groups, or `time` if it will meet later rows, not both."
-            )
-        return self
+AnyOptimizer = Annotated[SerializeAsAny[OptimizerSpec], by_name("optimizer", OPTIMIZER_SPECS)]
+AnyResampling = Annotated[SerializeAsAny[ResamplingSpec], by_name("resampling", RESAMPLINGS)]
 
 
 class DatasetSpec(ColumnOptions):
@@ -123,49 +75,14 @@ class DatasetSpec(ColumnOptions):
         return f"openml-{self.openml}" if self.openml else f"builtin-{self.builtin}"
 
 
-class ResamplingSpec(Spec):
-    shorthand = "name"
-    name: Annotated[str, one_of("resampling", ("holdout", "cv"))]
-    label: Label | None = None
-    train_size: Annotated[Count, Field(ge=4)] | None = None
-    val_size: Count | None = None
-    reserve: Count | None = None
-    folds: Annotated[Count, Field(ge=2, le=100)] = DEFAULT_FOLDS
-    stratify: bool = False
-    repeats: Annotated[Count, Field(le=100)] = 1
-    reshuffle: bool = False
-    racing: Annotated[str, one_of("racing", ("aggressive", "forgiving"))] | None = None
-    selection: Annotated[str, one_of("selection", ("set", "two-phase"))] | None = None
+class StopSpec(Spec):
+    """A search ends at its budget, or at the first of these."""
 
-    @model_validator(mode="after")
-    def _check_options(self) -> Self:
-        if self.name != "cv":
-            self._refuse(["folds"], "applies to cv, not to holdout")
-        if self.fits_per_trial == 1:
-            self._refuse(["racing"], "needs several fits per trial: cv, or `repeats`")
-        return self
-
-    @property
-    def fits_per_trial(self) -> int:
-        return (self.folds if self.name == "cv" else 1) * self.repeats
-
-    @property
-    def rescoring_fits(self) -> int:
-        return RESCORED_TRIALS * RESCORING_SPLITS if self.selection == "two-phase" else 0
-
-    @property
-    def title(self) -> str:
-        sizes = (("train", self.train_size), ("val", self.val_size), ("reserve", self.reserve))
-        base = f"cv{self.folds}" if self.name == "cv" else self.name
-        options = (
-            self.repeats > 1 and f"x{self.repeats}",
-            self.stratify and "stratified",
-            self.reshuffle and "reshuffled",
-            self.racing and f"{self.racing}-racing",
-            "selection-set" if self.selection == "set" else self.selection,
-            *(f"{word}{size}" for word, size in sizes if size),
-        )
-        return self.label or "-".join([base, *(str(option) for option in options if option)])
+    seconds: Annotated[float, Field(gt=0)] | None = None
+    loss: float | None = None
+    patience: Count | None = None
+    acquisition: Annotated[float, Field(gt=0)] | None = None
+    regret: bool = False
 
 
 class Limits(Spec):
@@ -188,12 +105,8 @@ def _plugin_or_name(learner: Any, info: ValidationInfo) -> Any:
 class Experiment(Spec):
     name: Label
     datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
-    optimizers: Annotated[list[OptimizerSpec], Field(min_length=1)] = Field(
-        default_factory=lambda: [OptimizerSpec(name=name) for name in ("random", "bo", "bo-tho")]
-    )
-    resampling: Annotated[list[ResamplingSpec], Field(min_length=1)] = Field(
-        default_factory=lambda: [ResamplingSpec(name="holdout")]
-    )
+    optimizers: list[AnyOptimizer] = Field(default=["random", "bo", "bo-tho"], min_length=1, validate_default=True)
+    resampling: list[AnyResampling] = Field(default=["holdout"], min_length=1, validate_default=True)
     metric: Annotated[str, one_of("metric", METRICS)] | None = None
     costs: dict[ClassName, dict[ClassName, Annotated[float, Field(ge=0)]]] | None = None
     repetitions: Annotated[Count, Field(le=MAX_REPETITIONS)] = 10
@@ -208,7 +121,7 @@ class Experiment(Spec):
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:
-        for reason in conflicts(self):
+        for reason in _conflicts(self):
             raise ValueError(reason)
         return self
 
@@ -240,6 +153,16 @@ class Study(Spec):
         _refuse_repeats((experiment.name for experiment in experiments), "Give each its own `name`")
         return experiments
 
+    @classmethod
+    def from_stored(cls, data: dict[str, Any]) -> Self:
+        """Read what `portable` wrote. Up to 0.2.0, each entry also held the defaults of the other kinds' options."""
+        for experiment in data["experiments"]:
+            for key, classes in (("optimizers", OPTIMIZER_SPECS), ("resampling", RESAMPLINGS)):
+                for entry in experiment.get(key, []):
+                    for option in set(entry).difference(classes.get(entry["name"], Spec).known_keys(), ["name"]):
+                        del entry[option]
+        return cls.model_validate(data)
+
     @property
     def datasets(self) -> dict[str, DatasetSpec]:
         return {dataset.key: dataset for experiment in self.experiments for dataset in experiment.datasets}
@@ -269,6 +192,34 @@ class Study(Spec):
             datasets = {new.key: new for old in experiment.datasets for new in replace(old)}
             experiments.append(experiment.model_copy(update={"datasets": list(datasets.values())}))
         return self.model_copy(update={"experiments": experiments})
+
+
+def _conflicts(e: Experiment) -> Iterator[str]:
+    """Name the settings that are each valid, but make no sense together."""
+    has_problem = any(dataset.problem for dataset in e.datasets)
+    if bool(e.metric and METRICS[e.metric].needs == "costs") != bool(e.costs):
+        yield "`metric: cost` and `costs` go together, as in `costs: {bad: {good: 5}}`."
+    if e.space and e.learners:
+        yield "`space` replaces the built-in space, so `learners` has nothing to choose from."
+    if has_problem and (e.metric or e.space or e.learners or [r.title for r in e.resampling] != ["holdout"]):
+        yield "a `problem` has its own space and losses, and takes no `metric`, `space`, `learners` or `resampling`."
+    for resampling in e.resampling:
+        if e.fits and e.fits < (least := resampling.fits_per_trial + resampling.rescoring_fits):
+            yield f"`fits` is {e.fits}, but {resampling.title} needs at least {least}."
+        if e.stop.regret and resampling.n_folds == 1:
+            yield f"`stop: regret` needs the folds of cv, which {resampling.title} lacks."
+    for optimizer in e.optimizers:
+        if has_problem and (optimizer.remedies or optimizer.objectives):
+            yield f"{optimizer.title} needs a fitted model or its training loss, which a `problem` does not give."
+        if (initial_trials := optimizer.option("initial_trials") or 0) >= e.iterations:
+            yield f"`initial_trials` must be below `iterations` ({e.iterations}), got {initial_trials}."
+        if optimizer.option("points") and not (e.space or all(dataset.problem for dataset in e.datasets)):
+            yield "a grid over the built-in space has over 100,000 points. Give your own `space`, or use sobol."
+        if e.stop.acquisition and optimizer.option("acquisition") != "ei":
+            yield f"`stop: acquisition` needs plain expected improvement, which {optimizer.title} does not use."
+        for name in filter(METRICS.__contains__, optimizer.objectives):
+            if name == e.metric or (e.metric is None and name in DEFAULT_METRICS):
+                yield f"`objectives` lists {name}, which is the loss itself, or does not suit the task."
 
 
 def _refuse_repeats(names: Iterable[str], remedy: str) -> None:

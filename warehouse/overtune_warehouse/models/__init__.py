@@ -1,9 +1,13 @@
 """The SQL models: one SELECT per file, named after what it makes. Its first comment describes it."""
 
-import hashlib
+import re
 from functools import cache
+from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
+
+from overtune_runner.core.ids import digest
+from overtune_runner.core.metrics import STORED_METRICS
 
 FOLDER = Path(__file__).parent
 
@@ -28,9 +32,25 @@ def descriptions() -> dict[str, str]:
 
 @cache
 def fingerprint() -> str:
-    """Changes with anything that shapes the warehouse, so that a release never extends another's file."""
-    sha = hashlib.sha256()
-    for file in sorted(FOLDER.parent.rglob("*")):
-        if file.suffix in (".sql", ".py", ".yaml"):
-            sha.update(file.read_bytes())
-    return sha.hexdigest()[:16]
+    """Return a hash of all that shapes the tables, so that a release never extends a warehouse of another shape."""
+    package = FOLDER.parent
+    sources = [
+        *package.glob("build/*.py"),
+        *package.glob("statistics/*.py"),
+        files("overtune_runner.core") / "incumbents.py",
+    ]
+    code = {file.name: _without_prose(file.read_text(encoding="utf-8")) for file in sources}
+    queries = {name: re.sub(r"--.*", "", select(name)).split() for name in _files()}
+    # The descriptions are stored in the warehouse as its comments.
+    stored_text = [
+        descriptions(),
+        *((FOLDER / name).read_text(encoding="utf-8") for name in ("glossary.yaml", "macros.sql")),
+    ]
+    return digest(
+        code, queries, stored_text, {name: (m.title, m.higher_is_better) for name, m in STORED_METRICS.items()}
+    )
+
+
+def _without_prose(source: str) -> list[str]:
+    """Return the words of the code without its docstrings and comment lines, alike under every version of Python."""
+    return re.sub(r'''(?ms)^ *#[^\n]*|(?:\A|(?<=:\n)) *""".*?"""''', "", source).split()

@@ -12,6 +12,3 @@ CREATE OR REPLACE MACRO pooled_error(se) AS CASE WHEN count(se) = count(*) THEN 
 
 -- The mean of a sorted list without its lowest and highest tenth.
 CREATE OR REPLACE MACRO trimmed(sorted) AS list_avg(sorted[len(sorted) // 10 + 1 : len(sorted) - len(sorted) // 10]);
-
--- A loss as people quote it: accuracy rather than error rate, and RMSE as it is.
-CREATE OR REPLACE MACRO score(loss, metric) AS CASE WHEN metric IN ('log_loss', 'brier', 'cost', 'rmse', 'mae', 'mse', 'loss') THEN loss ELSE 1 - loss END;

@@ -6,12 +6,11 @@ WITH members AS (
     WHERE incumbent IS NOT NULL
 ),
 steps AS (
-    SELECT group_id, iteration, moe, diverged, incumbent_val_loss, incumbent_test_loss, best_test_loss,
-           best_incumbent_test_loss
+    SELECT group_id, iteration, moe, diverged, incumbent_val_loss, incumbent_test_loss, best_test_loss, regret, overtuning
     FROM fresh_trials JOIN members USING (group_id, run_id)
     UNION ALL
     SELECT group_id, unnest(range(trials + 1, longest + 1))::INTEGER, NULL, false, incumbent_val_loss,
-           incumbent_test_loss, best_test_loss, best_incumbent_test_loss
+           incumbent_test_loss, best_test_loss, regret, overtuning
     FROM fresh_trials JOIN members USING (group_id, run_id)
     WHERE iteration = trials AND trials < longest
 ),
@@ -33,8 +32,8 @@ means AS (
         median(incumbent_test_loss) AS median_test_loss,
         median(best_test_loss) AS median_best_test_loss,
         avg(best_test_loss) FILTER (incumbent_test_loss IS NOT NULL) AS best_test_loss,
-        avg(incumbent_test_loss - best_test_loss) AS regret,
-        avg(incumbent_test_loss - best_incumbent_test_loss) AS overtuning
+        avg(regret) AS regret,
+        avg(overtuning) AS overtuning
     FROM steps
     GROUP BY group_id, iteration
 )

@@ -5,7 +5,5 @@ SELECT
     incumbent_test_loss AS test_loss,
     best_test_loss,
     incumbent_test_loss - incumbent_val_loss AS selected_moe,
-    incumbent_test_loss - best_test_loss AS regret,
-    incumbent_test_loss - best_incumbent_test_loss AS overtuning,
-    overtuning / nullif(first_incumbent_test_loss - best_incumbent_test_loss, 0) AS relative_overtuning
+    regret, overtuning, relative_overtuning
 FROM trials

@@ -1,0 +1,59 @@
+"""Optuna's storages, opened through Optuna."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from overtune.audit.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
+from overtune_runner.core.errors import OvertuneError, unknown, without_password
+from overtune_runner.core.trial import Status
+
+SQLITE_START, JOURNAL_START = b"SQLite format 3", b'{"op_code"'
+STATUSES: dict[str, Status] = {"COMPLETE": "ok", "FAIL": "error", "PRUNED": "stopped"}
+
+
+def read_optuna(source: str | Path, hints: Hints) -> list[Search]:
+    """`source` is a database address, or an SQLite or journal file."""
+    # It is slow to import, and other sources do without it.
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            storage = _open(optuna, source, Path(scratch))
+            names = optuna.get_all_study_names(storage)
+            if hints.study is not None and hints.study not in names:
+                raise OvertuneError(unknown("study", hints.study, names))
+            chosen = [name for name in names if hints.study in (None, name)]
+            return [_search(optuna.load_study(study_name=name, storage=storage), hints) for name in chosen]
+        except OvertuneError:
+            raise
+        except Exception as error:  # Each database driver has errors of its own.
+            reason = without_password(str(error).partition("\n")[0])
+            raise OvertuneError(f"Optuna cannot open it ({type(error).__name__}: {reason})") from None
+
+
+def _open(optuna: Any, source: str | Path, scratch: Path) -> Any:
+    if isinstance(source, Path):
+        # Optuna may write to what it opens, so it gets a copy.
+        for suffix in ("", "-wal"):
+            if Path(f"{source}{suffix}").exists():
+                shutil.copyfile(f"{source}{suffix}", scratch / f"copy{suffix}")
+        with source.open("rb") as file:
+            if file.read(len(JOURNAL_START)) == JOURNAL_START:
+                return optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(scratch / "copy")))
+        source = f"sqlite:///{scratch / 'copy'}"
+    return optuna.storages.RDBStorage(source, skip_table_creation=True)
+
+
+def _search(study: Any, hints: Hints) -> Search:
+    objective = pick_objective(study.metric_names or list(map(str, range(len(study.directions)))), hints)
+    ended = [trial for trial in study.get_trials(deepcopy=False) if trial.state.name in STATUSES]
+    trials = [
+        ForeignTrial(
+            trial.params, finite(trial.values and trial.values[objective]), STATUSES[trial.state.name], **extra
+        )
+        for trial, extra in zip(ended, named_extras([trial.user_attrs for trial in ended], hints), strict=True)
+    ]
+    return Search(study.study_name, "Optuna", study.directions[objective].name.lower(), trials)

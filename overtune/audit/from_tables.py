@@ -1,0 +1,119 @@
+"""A saved `cv_results_`, or any table with a row for each trial."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from overtune.audit.searches import Direction, ForeignTrial, Hints, Search, finite
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.trial import Status
+from overtune_runner.data.cell_types import typed_columns
+from overtune_runner.data.columns import find_column
+from overtune_runner.data.raw_table import RawTable
+from overtune_runner.data.readers.files import read_raw
+from overtune_runner.data.readers.text import Text
+
+CV_SCORE = re.compile(r"mean_test_(.+)", re.IGNORECASE)
+STATUS_WORDS: dict[str, Status] = {"prun|stop": "stopped", "timeout": "timeout", "fail|error|crash": "error"}
+UNFINISHED = "running|waiting|pending"
+
+
+def read_table(path: Path, hints: Hints) -> Search:
+    if path.suffix.lower() == ".json":
+        raw = RawTable(_read_json(path))
+    else:
+        raw = read_raw(path, hints.reading, hints.val or "mean_test_score").without_empty_rows()
+    frame = raw.frame
+    scores = [name for name in frame.columns if CV_SCORE.fullmatch(name)]
+    val = find_column(frame, "column", hints.val) if hints.val else _only_score(frame, scores, hints)
+    scorer = CV_SCORE.fullmatch(val)
+    pattern = (
+        rf"{re.escape(hints.folds)}\W?_?\d+" if hints.folds else scorer and rf"split\d+_test_{re.escape(scorer[1])}"
+    )
+    folds = [name for name in frame.columns if pattern and re.fullmatch(pattern, name, re.IGNORECASE)]
+    if hints.folds and len(folds) < 2:
+        raise OvertuneError(f"--folds is {hints.folds!r}, but no two columns have that name followed by a number.")
+    test = hints.test and find_column(frame, "column", hints.test)
+    budget = "n_resources" if scorer and "n_resources" in frame.columns else None
+    measured = list(dict.fromkeys(filter(None, (val, test, budget, *folds))))
+    numbers = _numbers(replace(raw, frame=pl.DataFrame([frame[name].cast(pl.String) for name in measured])), hints)
+    state = next((name for name in frame.columns if name.lower() in ("state", "status")), None)
+    parameters = [name for name in frame.columns if re.match(r"params?[_./]|config[_./]", name)]
+    parameters = parameters or [name for name in frame.columns if name not in (*measured, state)]
+    trials = []
+    for cells, values in zip(frame.iter_rows(named=True), numbers.iter_rows(named=True), strict=True):
+        if not re.search(UNFINISHED, word := str(cells[state] if state else "").lower()):
+            by_fold: list[Any] = [finite(values[name]) for name in folds]
+            trials.append(
+                ForeignTrial(
+                    _config(cells, parameters),
+                    finite(values[val]),
+                    next((status for words, status in STATUS_WORDS.items() if re.search(words, word)), "ok"),
+                    by_fold if by_fold and None not in by_fold else None,
+                    finite(values[test]) if test else None,
+                    values[budget] if budget else 1.0,
+                )
+            )
+    if not scorer:
+        return Search(path.stem, "table", _direction(val, numbers[val], hints), trials)
+    # Its "test" is validation, higher is always better, and a grid's order means nothing.
+    search = Search(path.stem, "scikit-learn", "maximize", trials, ordered=False, adaptive=False)
+    return replace(search, metric=_metric_of(scorer[1]))
+
+
+def _metric_of(scorer: str) -> str | None:
+    return next((name for name, metric in METRICS.items() if scorer.lower() in (name, metric.scorer_name)), None)
+
+
+def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
+    matching = [name for name in scores if hints.metric and _metric_of(name[len("mean_test_") :]) == hints.metric]
+    if len(found := matching or scores) != 1:
+        raise OvertuneError(
+            f"give --val with the column of validation scores: one of {', '.join(scores or frame.columns)}."
+        )
+    return found[0]
+
+
+def _numbers(raw: RawTable, hints: Hints) -> pl.DataFrame:
+    return typed_columns(raw, hints.reading.model_copy(update={"numeric": tuple(raw.frame.columns)}), [])[0]
+
+
+def _config(cells: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
+    """Without the parameters that were inactive."""
+    return {
+        re.sub(r"^(params?|config)[_./]", "", name): cells[name]
+        for name in parameters
+        if cells[name] not in (None, "", "--")
+    }
+
+
+def _direction(name: str, values: pl.Series, hints: Hints) -> Direction:
+    if hints.direction:
+        return hints.direction
+    are_negative = bool((values.drop_nans() <= 0).all())
+    if hints.metric and not METRICS[hints.metric].higher_is_better:
+        return "maximize" if are_negative else "minimize"
+    # A column named "loss" or "value" might hold accuracy or the error rate.
+    if hints.metric and re.search(rf"{hints.metric[:3]}|auc", name.lower()) and not re.search("loss|err", name.lower()):
+        return "minimize" if are_negative and hints.metric != "r2" else "maximize"
+    raise OvertuneError(
+        f"the file does not say whether a higher {name!r} is better. Give --direction maximize or minimize."
+    )
+
+
+def _read_json(path: Path) -> pl.DataFrame:
+    # pandas reads each layout that it writes, and a plain dict of lists.
+    import pandas as pd
+
+    try:
+        with Text.of(path).opened() as text:
+            table = pd.read_json(text, convert_dates=False, precise_float=True)
+    except ValueError as error:
+        raise OvertuneError(f"it is not a table in JSON: {error}") from None
+    return pl.DataFrame(
+        [pl.Series(str(name), pl.from_pandas(column.astype("string"))) for name, column in table.items()]
+    )

@@ -1,0 +1,61 @@
+"""`overtune analyze`."""
+
+from typing import Annotated, Literal
+
+import typer
+from rich.progress import track
+
+from overtune.cli import flags
+from overtune.cli.build import build_and_report
+from overtune.cli.terminal import err, print_err, print_out
+from overtune_runner.analysis.tasks import RunTask, Task, analyse, explain_tasks, undone
+from overtune_runner.core.versions import RESULTS_VERSION
+from overtune_runner.execution.opening import limited, pick_studies
+from overtune_runner.execution.scheduler import usable_cores
+from overtune_runner.storage.store import Store
+from overtune_runner.study.plan import distinct_runs
+
+
+def analyze(
+    location: flags.Store = flags.DEFAULT_STORE,
+    name: flags.StudyName = None,
+    jobs: flags.Jobs = None,
+    nested: Annotated[
+        int | None,
+        typer.Option(min=2, max=20, metavar="K", help="Also repeat each search in K outer folds, at K times its cost."),
+    ] = None,
+    repetitions: flags.Repetitions = None,
+    only: Annotated[
+        Literal["rules", "explanations"] | None,
+        typer.Option(help="Run only the selection rules and estimators, or only the explanations."),
+    ] = None,
+    trust_plugins: Annotated[bool, typer.Option("--trust-plugins", help="Run the store's plug-in code.")] = False,
+) -> None:
+    store, tasks = Store(location), list[Task]()
+    stored = store.versions("traces") | store.versions("predictions")
+    for manifest in pick_studies(store, name):
+        if manifest.study is None:
+            continue
+        if only != "explanations":
+            planned = distinct_runs(limited(manifest.study, repetitions), manifest.results_version)
+            # A problem has no rows to fit again or to resample.
+            runs = [run for run in planned if run.is_stored(stored) and not run.group.dataset.problem]
+            trusted = [run for run in runs if trust_plugins or not run.group.has_plugin]
+            can_search_again = manifest.results_version == RESULTS_VERSION
+            tasks += [RunTask(run, folds) for run in trusted for folds in {None, nested if can_search_again else None}]
+            if nested and not can_search_again:
+                print_err(f"Left out nested resampling for {manifest.name}, as an earlier release made its searches.")
+            if untrusted := len(runs) - len(trusted):
+                print_err(f"Left out {untrusted:,} runs, as they need the store's plug-in code. See --trust-plugins.")
+        if only != "rules":
+            tasks += explain_tasks(store, manifest.runs)
+    tasks = undone(store, tasks)
+    print_err(f"{len(tasks):,} analyses to do.")
+    ended, complete = analyse(store, tasks, max(1, min(jobs or usable_cores(), len(tasks)))), True
+    for task, problem in track(ended, "", len(tasks), console=err, transient=True, disable=not err.is_terminal):
+        complete &= not problem
+        if problem or not err.is_terminal:
+            print_err(problem or f"Analysed {task}")
+    build_and_report(store)
+    print_out("The app's pages Remedies and Explanations have the results.")
+    raise typer.Exit(0 if complete else flags.EXIT_INCOMPLETE)

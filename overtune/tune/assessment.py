@@ -1,0 +1,127 @@
+"""How good the refitted blend really is. docs/tune.md has the method."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import stats
+
+from overtune.tune.blending import Blender
+from overtune.tune.fitting import Fitter
+from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.scoring import ERROR_DRAWS, Scorer, bootstrap_weights
+from overtune_runner.core.splitting import Fold, Structure
+from overtune_runner.core.types import Array, Config
+
+PARTS = 10
+CURVE_FOLDS = 2
+# The part of the loss that more rows remove is taken to shrink as rows to the minus this.
+CURVE_POWER = 0.5
+# Folds share their training rows, so the loss varies more than independent rows would make it.
+ERROR_INFLATION = 1.15
+# The one-sided chance of claiming that something was learned from noise.
+FALSE_CLAIMS = 0.005
+
+
+@dataclass(frozen=True)
+class Assessment:
+    validation_loss: float
+    estimated_loss: float
+    # For 90%.
+    interval: tuple[float, float]
+    baseline_loss: float
+    learned: bool
+    # What the second half of the trials took off the loss.
+    late_gain: float
+    more_tuning_may_help: bool
+
+    def in_unit(self, unit: float) -> "Assessment":
+        """Return it for the target as the user gave it, and not as it was standardized."""
+        losses: dict[str, Any] = {name: unit * value for name, value in vars(self).items() if isinstance(value, float)}
+        return replace(self, interval=(unit * self.interval[0], unit * self.interval[1]), **losses)
+
+
+def refit_factor(fitter: Fitter, folds: list[Fold], blender: Blender, configs: list[Config]) -> float:
+    """What fitting on all rows multiplies the squared error by, judging by what halving the rows does."""
+    weights, ends = blender.weights, np.cumsum([0, *(len(fold.val) for fold in folds)])
+    whole, halved = 0.0, 0.0
+    for position in range(len(folds))[-CURVE_FOLDS:]:
+        fold, rows = folds[position], np.arange(ends[position], ends[position + 1])
+        half = fold.at_fidelity(0.5)
+        try:
+            blended = sum(weights[m] * fitter.validate(configs[m], half)[0] for m in np.flatnonzero(weights))
+        except Exception:  # Too few rows for a member, so there is no curve to extend.
+            return 1.0
+        whole += ((blender.blend(weights, rows) - blender.targets(rows)) ** 2).sum()
+        halved += ((blended - blender.targets(rows)) ** 2).sum()
+    share = np.mean([len(fold.train) for fold in folds]) / len(fitter.y)
+    halvings = (1 - share**CURVE_POWER) / (2**CURVE_POWER - 1)
+    return float(np.clip(whole / halved, 0.5, 1) ** halvings) if halved else 1.0
+
+
+def assess(blender: Blender, structure: Structure, factor: float) -> Assessment:
+    """`structure` describes the validated rows, and `factor` is refit_factor's."""
+    scorer, truth, rows = blender.scorer, blender.truth, np.arange(len(blender.truth))
+    units = next(values for values in (structure.groups, structure.times, rows) if values is not None)
+    n_units = len(np.unique(units))
+    parts = [fold.val for fold in Structure(groups=units).folds(rows, min(PARTS, n_units))]
+    if structure.times is not None:
+        # Rows that are near in time are alike, so whole stretches are drawn.
+        units = rows * (n_units := min(n_units, 5 * PARTS)) // len(rows)
+    predicted = blender.cross_fitted(parts)
+    loss, error = scorer.loss(truth, predicted), scorer.standard_error(truth, predicted, units)
+
+    # A recall of 1 takes no learning at all.
+    judge = replace(scorer, metric="balanced_accuracy") if scorer.metric == "recall" else scorer
+    gain, drawn = _gain(judge, truth, trivial_prediction(judge, truth), predicted, units)
+    learned = gain > stats.t.isf(FALSE_CLAIMS, n_units - 1) * max(drawn.std(ddof=1), 1e-12)
+    # One extreme target swells that standard error, however large the gain is in every draw.
+    learned |= drawn.min() > loss
+
+    early = Blender(scorer, truth, blender.predictions[: (len(blender.predictions) + 1) // 2])
+    late_gain, late_drawn = _gain(scorer, truth, early.cross_fitted(parts), predicted, units)
+
+    is_root = METRICS[scorer.metric].unit_power == 1
+    estimate = loss * (factor ** (0.5 if is_root else 1) if learned else 1)
+    weights = blender.weights
+    raw = scorer.loss(truth, blender.decision(weights).for_scoring(blender.blend(weights), scorer))
+    # Both corrections are themselves uncertain: that for the choice, and the step along the learning curve.
+    spread = math.hypot(
+        ERROR_INFLATION * error * (estimate / loss if loss else 1), (loss - raw) / 3, (loss - estimate) / 2
+    )
+    return Assessment(
+        validation_loss=raw,
+        estimated_loss=estimate,
+        interval=_interval(estimate, spread * stats.t.isf(0.05, n_units - 1), scorer, n_units),
+        baseline_loss=scorer.loss(truth, trivial_prediction(scorer, truth)),
+        learned=bool(learned),
+        late_gain=late_gain,
+        more_tuning_may_help=bool(
+            learned and (len(blender.predictions) < 4 or late_gain > max(2 * late_drawn.std(ddof=1), error / 2))
+        ),
+    )
+
+
+def trivial_prediction(scorer: Scorer, truth: Array) -> Array:
+    """The best prediction that ignores the features."""
+    options = [scorer.constant_prediction(truth)]
+    if scorer.metric in ("f1", "precision"):
+        options.append(np.int64(scorer.n_classes - 1))
+    return min((np.repeat([one], len(truth), axis=0) for one in options), key=lambda rows: scorer.loss(truth, rows))
+
+
+def _gain(scorer: Scorer, truth: Array, before: Array, after: Array, units: Array) -> tuple[float, Array]:
+    """How much lower the loss is after, on the rows as they are and in each bootstrap draw."""
+    drawn = [
+        scorer.weighted(truth, before, weights) - scorer.weighted(truth, after, weights)
+        for weights in bootstrap_weights(units, ERROR_DRAWS)
+    ]
+    return scorer.loss(truth, before) - scorer.loss(truth, after), np.concatenate(drawn)
+
+
+def _interval(estimate: float, reach: float, scorer: Scorer, n_units: int) -> tuple[float, float]:
+    """Symmetric in the logarithm, because a loss that came out low also comes with too low an error."""
+    low, high = estimate * np.exp(np.array([-1, 1]) * min(reach / estimate, 5)) if estimate else (0.0, 0.0)
+    # Even with no mistake in n rows, a rate of 3 in n is plausible.
+    return float(low), float(np.clip(high, min(3 / n_units, 1), 1) if METRICS[scorer.metric].is_rate else high)

@@ -1,0 +1,174 @@
+"""tune as scikit-learn estimators."""
+
+import numbers
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from overtune.tune.problem import prepare_problem
+from overtune.tune.settings import Settings
+from overtune.tune.tuner import tune_model
+from overtune_runner.core.errors import InvalidValueError, OvertuneError, option
+from overtune_runner.core.types import Array
+from overtune_runner.data.columns import folded
+from overtune_runner.data.labels import case_variants
+from overtune_runner.data.raw_table import RawTable
+from overtune_runner.data.selection import Columns, select_columns
+from overtune_runner.study.table_options import ColumnOptions, ReadOptions, checked_options
+
+UNMIXED = ("date", "decimal", "integer", "floating", "mixed-integer-float")
+
+
+# scikit-learn finds the parameters in the generated __init__, and brings its own repr and equality.
+@dataclass(kw_only=True, repr=False, eq=False)
+class _Tuned(BaseEstimator):  # type: ignore[misc]
+    metric: str | None = None
+    iterations: int | None = None
+    minutes: float | None = None
+    drop: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    group: str | None = None
+    time: str | None = None
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    decimal: str | None = None
+    date_format: str | None = None
+    last_year: int | None = None
+    random_state: Any = 0
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.non_deterministic = self.minutes is not None
+        return tags
+
+    def _tune(self, frame: pl.DataFrame, y: Array, classes: list[str], **options: Any) -> list[str]:
+        """Returns the classes in the model's order."""
+        started, seed = monotonic(), self.random_state
+        check_consistent_length(frame, y)
+        if len(y) < 2:
+            raise InvalidValueError(f"Tuning needs at least 2 rows, got n_samples={len(y)}.")
+        try:
+            settings = Settings(
+                metric=self.metric,
+                iterations=self.iterations,
+                minutes=self.minutes,
+                seed=int(seed if isinstance(seed, numbers.Integral) else check_random_state(seed).randint(2**31)),
+                **options,
+            )
+            problem = prepare_problem(self._columns(frame), y, classes, settings)
+            self.model_, self.report_ = tune_model(problem, settings, started)
+        except OvertuneError as error:
+            raise InvalidValueError(error) from None
+        return problem.classes
+
+    def _columns(self, frame: pl.DataFrame) -> Columns:
+        given = {key: value for key, value in self.get_params().items() if key in ColumnOptions.model_fields}
+        for key in ("drop", "keep", "categorical", "numeric"):
+            given[key] = (given[key],) if isinstance(given[key], str) else tuple(given[key])
+        columns = select_columns(RawTable(frame), checked_options(ColumnOptions, **given))
+        asked = set(map(folded, given["drop"]))
+        if unasked := [name for name in columns.dropped if folded(name) not in asked]:
+            message = f"These columns are empty or identify rows, and were dropped: {', '.join(unasked)}."
+            warnings.warn(f"{message} To use an identifier, list it under {option('keep')}.", UserWarning, stacklevel=4)
+        return columns
+
+    def _frame(self, X: Any, reset: bool) -> pl.DataFrame:
+        """An array's columns are named x0, x1 and so on."""
+        if isinstance(X, pl.DataFrame | pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            columns = X.get_columns() if isinstance(X, pl.DataFrame) else [_from_pandas(c) for _, c in X.items()]
+        else:
+            array = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+            columns = list(map(pl.Series, array.T))
+        names = getattr(self, "feature_names_in_", [f"x{position}" for position in range(len(columns))])
+        return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+    def _target(self, y: Any, dtype: Any) -> Array:
+        if y is None:
+            raise InvalidValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        target = column_or_1d(np.asarray(y), warn=True)
+        if pd.isna(target).any():
+            raise InvalidValueError("Input y contains NaN or missing values. Leave those rows out.")
+        return np.asarray(check_array(target, ensure_2d=False, dtype=dtype, input_name="y"))
+
+    def _blend(self, X: Any) -> Array:
+        check_is_fitted(self, "model_")
+        try:
+            frame = self.model_.schema.read(RawTable(self._frame(X, reset=False)), ReadOptions())
+            for sentence in self.model_.schema.unseen(frame):
+                warnings.warn(sentence, UserWarning, stacklevel=3)
+            return self.model_.blend(frame)
+        except OvertuneError as error:
+            raise InvalidValueError(error) from None
+
+
+class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
+    """Tunes a blend of regressors. After `fit`, `report_` says how good it really is. See docs/tune.md."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._tune(self._frame(X, reset=True), self._target(y, np.float64), [])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        return self._blend(X)[:, 0]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
+    """Tunes a blend of classifiers. After `fit`, `report_` says how good it really is. See docs/tune.md."""
+
+    positive: object = None
+    costs: dict[Any, dict[Any, float]] | None = None
+
+    def fit(self, X: Any, y: Any) -> Self:
+        frame, labels = self._frame(X, reset=True), self._target(y, None)
+        check_classification_targets(labels)
+        self.classes_, positions = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InvalidValueError("The target has only one class, so there is nothing to predict.")
+        # By value, so that 1 names the class 1.0.
+        names = {label: str(label) for label in self.classes_.tolist()}
+        for variants in case_variants(names.values()):
+            warnings.warn(
+                f"The classes {variants} differ only in letter case or spaces, and stay apart.",
+                UserWarning,
+                stacklevel=2,
+            )
+
+        def name(label: object) -> str:
+            return names.get(label, str(label))
+
+        costs = {name(true): {name(k): v for k, v in row.items()} for true, row in (self.costs or {}).items()}
+        positive = None if self.positive is None else name(self.positive)
+        ordered = self._tune(frame, positions, list(names.values()), positive=positive, costs=costs)
+        self._order = np.array([list(names.values()).index(one) for one in ordered])
+        return self
+
+    def predict(self, X: Any) -> Array:
+        blended = self._blend(X)
+        return np.asarray(self.classes_[self._order[self.model_.decision.calls(blended)]])
+
+    def predict_proba(self, X: Any) -> Array:
+        blended = self._blend(X)
+        return self.model_.decision.probabilities(blended)[:, self._order.argsort()]
+
+
+def _from_pandas(column: pd.Series) -> pl.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return pl.Series(pl.from_pandas(column.astype(object).astype("string"))).cast(pl.Categorical)
+    column = column.infer_objects() if column.dtype == object else column
+    # A column that mixes types is read from its text, as a file's would be.
+    if column.dtype == object and pd.api.types.infer_dtype(column) not in UNMIXED:
+        column = column.astype("string")
+    return pl.Series(pl.from_pandas(column))

@@ -1,0 +1,86 @@
+"""A tuned model's folder. The model is a skops file, so opening it runs none of the file's own code."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import skops.io
+
+from overtune.tune.blending import Decision
+from overtune.tune.model import Member, Model
+from overtune.tune.schema import Schema
+from overtune.tune.settings import MODEL_FILE, REPORT_FILE
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.versions import library_versions
+from overtune_runner.data.cell_types import Spelling
+
+FORMAT = 2
+# Format 1 names our estimators by the module that held them then.
+MOVED_SINCE_FORMAT_1 = (b'"overtune_runner.tuning.kernels"', b'"overtune.tune.kernels"')
+# What our models hold beyond the types that skops trusts. A stored model names these by their modules.
+TRUSTED = [
+    "numpy.dtype",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.tree._tree.Tree",
+    "overtune.tune.kernels.BatchedSVR",
+    "overtune.tune.kernels.KernelLeastSquares",
+    "overtune.tune.kernels.SoftMargin",
+]
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    model: Model
+    classes: list[str]
+    # Columns that `predict` copies to its output, so that predictions can be matched to their rows.
+    identifiers: list[str]
+
+
+def save_model(folder: Path, saved: SavedModel, report: dict[str, Any]) -> None:
+    model, schema = saved.model, asdict(saved.model.schema)
+    # Plain containers, so that our own classes may change.
+    content = {
+        "format": FORMAT,
+        "versions": library_versions(),
+        "classes": saved.classes,
+        "identifiers": saved.identifiers,
+        "spelling": json.dumps(schema.pop("spelling")),
+        "schema": json.dumps(schema),
+        "features": model.features,
+        "members": [[member.weight, member.features, member.learner] for member in model.members],
+        "decision": [model.decision.frequencies, model.decision.utilities],
+        "target": [model.centre, model.scale],
+    }
+    (folder / MODEL_FILE).write_bytes(skops.io.dumps(content, compression=zipfile.ZIP_DEFLATED, compresslevel=1))
+    (folder / REPORT_FILE).write_bytes(json.dumps(report, indent=1).encode() + b"\n")
+
+
+def load_model(folder: Path) -> SavedModel:
+    if not (file := folder / MODEL_FILE).is_file():
+        raise OvertuneError(f"{folder} holds no {MODEL_FILE}. `overtune tune DATA --out {folder}` writes one.")
+    try:
+        content = skops.io.loads(_with_current_names(file), trusted=TRUSTED)
+        if content["format"] > FORMAT:
+            raise OvertuneError(f"{file} was written by a later release. Upgrade overtune.")
+        spelling = Spelling(**json.loads(content["spelling"])) if "spelling" in content else None
+        schema, classes = Schema(**json.loads(content["schema"]), spelling=spelling), content["classes"]
+        members, decision = [Member(*member) for member in content["members"]], Decision(*content["decision"])
+        model = Model(schema, len(classes), content["features"], members, decision, *content["target"])
+        return SavedModel(model, classes, content["identifiers"])
+    except (zipfile.BadZipFile, OSError, KeyError, TypeError, ValueError) as error:
+        raise OvertuneError(
+            f"{file} is damaged, or is not a model that overtune wrote: {str(error).splitlines()[0]}"
+        ) from None
+
+
+def _with_current_names(file: Path) -> bytes:
+    with zipfile.ZipFile(file) as stored, zipfile.ZipFile(renamed := io.BytesIO(), "w") as current:
+        for name in stored.namelist():
+            content = stored.read(name)
+            current.writestr(name, content.replace(*MOVED_SINCE_FORMAT_1) if name == "schema.json" else content)
+    return renamed.getvalue()

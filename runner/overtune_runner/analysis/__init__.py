@@ -1,0 +1,1 @@
+"""What `overtune analyze` computes from stored runs: selection rules, estimators and explanations."""

@@ -1,0 +1,32 @@
+"""Greedy ensemble selection with replacement (Caruana, Niculescu-Mizil, Crew and Ksikes, 2004)."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from overtune_runner.core.types import Array
+
+STEPS = 40
+
+
+def greedy_weights(n_candidates: int, losses_with_one_more: Callable[[Array], Array]) -> Array:
+    """`losses_with_one_more(counts)` ranks the candidates as the next member. The first wins a tie."""
+    counts = np.zeros(n_candidates)
+    for _ in range(STEPS):
+        counts[losses_with_one_more(counts).argmin()] += 1
+    return counts / STEPS
+
+
+def weights_by_loss(predictions: Array, loss: Callable[[Array], float]) -> Array:
+    """`predictions` has one entry per candidate, and `loss` judges their average."""
+
+    def with_one_more(counts: Array) -> Array:
+        total = np.tensordot(counts, predictions, 1)
+        return np.array([loss((total + candidate) / (counts.sum() + 1)) for candidate in predictions])
+
+    return greedy_weights(len(predictions), with_one_more)
+
+
+def weights_by_squares(products: Array) -> Array:
+    """The same for squared error, from the inner products of the candidates' residuals."""
+    return greedy_weights(len(products), lambda counts: 2 * products @ counts + products.diagonal())

@@ -1,0 +1,1 @@
+"""The types, errors, ids, trials and metrics that every other package uses."""

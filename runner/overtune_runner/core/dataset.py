@@ -1,0 +1,62 @@
+"""A dataset as runs see it: numbers, category codes and a target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from overtune_runner.core.types import Array, Task
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    name: str
+    task: Task
+    target: str
+    n_rows: int
+    numeric: list[str]
+    categorical: list[str]
+    # Sorted. A label is a position in this list, which is empty for regression.
+    classes: list[str]
+    content_hash: str
+    # What was dropped or converted on reading, in words.
+    notes: list[str]
+    # Columns that shape the splits, and are not features.
+    group: str | None = None
+    time: str | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    # Rows by columns. NaN is missing.
+    numbers: Array
+    # Rows by columns, each a position in the column's levels. -1 is missing.
+    codes: Array
+    y: Array
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(self.numbers[rows], self.codes[rows], self.y[rows])
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows of one run."""
+
+    info: DatasetInfo
+    levels: list[list[str]]
+    pool: Rows
+    test: Rows
+
+    def texts(self, codes: Array) -> Array:
+        """Category codes as their texts, with NaN for missing."""
+        texts = np.empty(codes.shape, dtype=object)
+        for column, levels in enumerate(self.levels):
+            texts[:, column] = np.array([*levels, np.nan], dtype=object)[codes[:, column]]
+        return texts
+
+
+def filled_columns(rows: Rows) -> tuple[Array, Array]:
+    """The numeric and the categorical columns that hold any value. A pipeline learns from these alone."""
+    return np.flatnonzero(~np.isnan(rows.numbers).all(axis=0)), np.flatnonzero((rows.codes >= 0).any(axis=0))

@@ -1,0 +1,48 @@
+"""The metrics of class probabilities or decision values."""
+
+from typing import Any
+
+import numpy as np
+
+from overtune_runner.core.metrics.base import Metric, Predictions
+from overtune_runner.core.types import Array
+
+# Larger temporaries would be fetched from the kernel anew for each trial. Fewer draws would not repay the sort.
+RANKED_CELLS, MIN_RANKED_DRAWS = 100_000, 50
+
+
+def _log_loss(rows: Predictions) -> Any:
+    return rows.mean(-np.log(rows.predicted[np.arange(len(rows.truth)), rows.truth].clip(np.spacing(1))))
+
+
+def _brier_score(rows: Predictions) -> Any:
+    squares = ((rows.predicted - (rows.truth[:, None] == np.arange(rows.n_classes))) ** 2).sum(axis=1)
+    return rows.mean(squares) / (2 if rows.n_classes == 2 else 1)
+
+
+def _area_under_roc(truth: Array, scores: Array, weights: Array | None) -> Any:
+    """Each class against the rest, averaged over those that occur. It is a half where the rows have one class."""
+    counts = np.ones(len(truth)) if weights is None else weights
+    if counts.ndim == 2 and len(counts) > (step := max(RANKED_CELLS // len(truth), MIN_RANKED_DRAWS)):
+        blocks = (counts[start : start + step] for start in range(0, len(counts), step))
+        return np.concatenate([_area_under_roc(truth, scores, block) for block in blocks])
+    areas, defined = [], []
+    for label in [1] if scores.shape[1] == 2 else np.unique(truth):
+        own = truth == label
+        others = np.flatnonzero(~own)
+        others = others[scores[others, label].argsort()]
+        # The weight of the other rows up to each place in their order. A tie counts half.
+        below = np.insert(counts[..., others].cumsum(axis=-1), 0, 0, axis=-1)
+        first, last = (scores[others, label].searchsorted(scores[own, label], side) for side in ("left", "right"))
+        pairs = counts[..., own].sum(axis=-1) * below[..., -1]
+        areas.append((counts[..., own] * (below[..., first] + below[..., last])).sum(axis=-1) / 2 / pairs.clip(1))
+        defined.append(pairs > 0)
+    n_defined = np.sum(defined, axis=0)
+    return np.where(n_defined > 0, np.sum(areas, axis=0) / n_defined.clip(1), 0.5)
+
+
+ROC_AUC = Metric(
+    "ROC AUC", lambda rows: 1 - _area_under_roc(rows.truth, rows.predicted, rows.weights), True, needs="scores"
+)
+LOG_LOSS = Metric("log loss", _log_loss, needs="probabilities", scorer_name="neg_log_loss")
+BRIER = Metric("Brier score", _brier_score, needs="probabilities", scorer_name="neg_brier_score")

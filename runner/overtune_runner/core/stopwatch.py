@@ -1,0 +1,18 @@
+"""Divides CPU time among the stages of a trial."""
+
+from time import process_time
+
+
+class Stopwatch:
+    def __init__(self, seconds: dict[str, float]) -> None:
+        self.restart(seconds)
+
+    def restart(self, seconds: dict[str, float]) -> None:
+        """Book the laps from now on into `seconds`."""
+        self._seconds, self._last = seconds, process_time()
+
+    def lap(self, stage: str) -> None:
+        """Books the time since the last lap to `stage`."""
+        now = process_time()
+        self._seconds[stage] += now - self._last
+        self._last = now

@@ -1,0 +1,100 @@
+"""Datasets and suites from OpenML."""
+
+import logging
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+import openml
+import pandas as pd
+import polars as pl
+from openml.datasets import OpenMLDataset
+from openml.datasets.functions import _get_dataset_arff
+from openml.exceptions import OpenMLPrivateDatasetError, OpenMLServerException
+from urllib3 import HTTPConnectionPool
+
+from overtune_runner.core.errors import OvertuneError, UnavailableError
+from overtune_runner.data.class_count import ClassCount
+from overtune_runner.data.readers.text import Text
+from overtune_runner.data.readers.typed_files import read_arff
+from overtune_runner.data.table import Table, make_table
+
+T = TypeVar("T")
+PAUSES = (1.0, 4.0)
+# The longest wait for a connection, or for its next bytes.
+STALL_SECONDS = 60.0
+
+
+def fetch_suite(suite: str) -> list[int]:
+    return _with_retries(lambda: list(openml.study.get_suite(suite).data or []))
+
+
+def fetch_dataset(openml_id: int) -> Table:
+    def download() -> tuple[OpenMLDataset, pd.DataFrame | bytes]:
+        dataset = openml.datasets.get_dataset(openml_id)
+        if str(dataset.format).lower() == "sparse_arff":
+            # The client cannot parse these under pandas 3, and would turn their classes into numbers.
+            return dataset, _get_dataset_arff(dataset).read_bytes()
+        return dataset, dataset.get_data(include_row_id=True, include_ignore_attribute=True)[0]
+
+    dataset, data = _with_retries(download)
+    if isinstance(data, bytes):
+        frame = read_arff(Text.of(data, "utf-8"), "", ClassCount())
+    else:
+        frame = pl.DataFrame([_series(str(column), data[column]) for column in data.columns])
+    unused = [dataset.row_id_attribute, *(dataset.ignore_attribute or [])]
+    frame = pl.DataFrame([column for column in frame if column.name not in unused])
+    if (target := dataset.default_target_attribute) not in frame.columns:
+        raise OvertuneError("OpenML names no single target for it. Download it, and give `path` and `target`.")
+    return make_table(frame, dataset.name, target, "regression" if frame[target].dtype.is_numeric() else "classes", [])
+
+
+def _series(name: str, column: pd.Series) -> pl.Series:
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.cat.rename_categories(str)
+    return pl.Series(name, column)
+
+
+def _bounded_waits() -> AbstractContextManager[object]:
+    """The client has no setting for a timeout. Its API calls and its downloads all pass through this method."""
+    urlopen = HTTPConnectionPool.urlopen
+
+    def with_timeout(pool: HTTPConnectionPool, *arguments: Any, **options: Any) -> Any:
+        options["timeout"] = STALL_SECONDS
+        return urlopen(pool, *arguments, **options)
+
+    return patch.object(HTTPConnectionPool, "urlopen", with_timeout)
+
+
+def _with_retries(request: Callable[[], T]) -> T:
+    logging.getLogger("openml").setLevel(logging.ERROR)
+    # The client logs to the root logger too, which would otherwise install a terminal handler.
+    if not logging.root.handlers:
+        logging.root.addHandler(logging.NullHandler())
+    users_cache = openml.config._root_cache_directory
+    for pause in (*PAUSES, None):
+        # The store is the cache. A fresh folder keeps a half-written download from being trusted.
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), _bounded_waits():
+            openml.config.set_root_cache_directory(folder)
+            try:
+                return request()
+            except (OpenMLServerException, OpenMLPrivateDatasetError) as error:
+                if getattr(error, "code", None) != openml._api_calls.DATABASE_CONNECTION_ERRCODE:
+                    raise OvertuneError(f"OpenML answers: {error.message}") from None
+                reason = "its database is busy"
+            except Exception as error:  # The client raises whatever its parsers do.
+                # Its messages quote addresses that can hold the user's API key.
+                reason = type(error).__name__
+            finally:
+                openml.config.set_root_cache_directory(users_cache)
+        time.sleep(pause or 0)
+    raise UnavailableError(
+        f"OpenML gave no usable answer in {len(PAUSES) + 1} tries ({reason}). Try later, or point "
+        "OVERTUNE_DATASETS at a folder of <openml_id>.parquet files with a catalog.csv."
+    )

@@ -1,0 +1,1 @@
+"""Trials in plain scikit-learn. This is the oracle that the fast path is checked against."""

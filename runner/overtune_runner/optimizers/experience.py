@@ -1,0 +1,58 @@
+"""What earlier searches taught, dataset by dataset. `overtune experience` writes it, and a study names the file."""
+
+from collections import Counter
+from itertools import chain, zip_longest
+
+from ConfigSpace import Configuration, ConfigurationSpace
+from pydantic import ValidationError
+
+from overtune_runner.core.dataset import DatasetInfo
+from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.types import Config
+from overtune_runner.storage.experience import DatasetMetadata, Experience
+
+MAX_WARM_STARTS = 10
+
+
+def lessons_for(content: bytes, name: str, info: DatasetInfo, openml_id: int | None) -> list[DatasetMetadata]:
+    """Those from other datasets. One that has this one's content, id or name counts as the same."""
+    try:
+        lessons = Experience.model_validate_json(content).lessons
+    except ValidationError:
+        raise OvertuneError(f"{name} is not a file that `overtune experience` wrote.") from None
+    others = [
+        lesson
+        for lesson in lessons
+        if lesson.data_hash != info.content_hash
+        and lesson.dataset != info.name
+        and (openml_id is None or lesson.openml_id != openml_id)
+    ]
+    if not others:
+        raise OvertuneError(f"{name} holds no dataset but this one, and a search may learn only from others.")
+    return others
+
+
+def mean_risks(lessons: list[DatasetMetadata]) -> dict[str, float]:
+    totals: Counter[str] = Counter()
+    for lesson in lessons:
+        totals.update(lesson.risks)
+    return {choice: total / len(lessons) for choice, total in totals.items()}
+
+
+def warm_start(lessons: list[DatasetMetadata], space: ConfigurationSpace, budget: int) -> list[Config]:
+    """Each dataset's best in turn, then its second best, for up to a quarter of the budget."""
+    found: list[Config] = []
+    for config in filter(None, chain(*zip_longest(*(lesson.best for lesson in lessons)))):
+        if config not in found and _belongs(config, space):
+            found.append(config)
+    if not found:
+        raise OvertuneError("`warm_start` holds no configuration of this task's space from another dataset.")
+    return found[: max(1, min(MAX_WARM_STARTS, budget // 4))]
+
+
+def _belongs(config: Config, space: ConfigurationSpace) -> bool:
+    try:
+        Configuration(space, config)
+    except (ValueError, KeyError):
+        return False
+    return True

@@ -1,0 +1,89 @@
+"""A user's own optimizers, learners, search spaces and problems."""
+
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ConfigSpace import ConfigurationSpace
+
+from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.ids import digest
+from overtune_runner.core.types import Config, Estimator
+from overtune_runner.space.component import Context
+from overtune_runner.study.attachments import Plugin
+from overtune_runner.study.plugin_uses import COMMON, PLUGIN_FOLDERS, is_local
+
+# The hash of each local module that a plug-in has imported in this process.
+_module_hashes: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    space: ConfigurationSpace
+    # Gives an unfitted scikit-learn estimator that takes a pandas frame.
+    build: Callable[[Config, Context], Estimator]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    space: ConfigurationSpace
+    # Called with a configuration, a fidelity up to 1 and the run's seed. Gives the validation and the test loss.
+    evaluate: Callable[[Config, float, int], tuple[float, float]]
+    # What a failed trial counts as, and the unit when losses are averaged over problems.
+    worst_loss: float = 1.0
+
+
+def load(plugin: Plugin, files: Mapping[str, bytes], kind: type, options: Mapping[str, Any] | None = None) -> Any:
+    """The named instance or subclass of `kind`. A function is called with `options`, and must give an instance."""
+    name = f"overtune_plugin_{digest(plugin.sha256, plugin.uses)}"
+    _import_from_beside(plugin)
+    imported = set(sys.modules)
+    try:
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = plugin.path
+            exec(compile(files[plugin.sha256], plugin.path or name, "exec"), vars(module))
+        found = getattr(sys.modules[name], plugin.attribute, None)
+        if callable(found) and not isinstance(found, type | kind):
+            found = found(**options or {})
+    except Exception as error:  # The user's code may raise anything.
+        sys.modules.pop(name, None)
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == plugin.path]
+        where = f", line {lines[-1]}" if lines else ""
+        raise OvertuneError(f"{plugin.path}{where}: {type(error).__name__}: {error}") from None
+    _refuse_untracked(plugin, set(sys.modules) - imported - {name})
+    if found is None:
+        names = [own for own in vars(sys.modules[name]) if not own.startswith("_")]
+        raise OvertuneError(f"{plugin.path}: {unknown('name', plugin.attribute, names)}")
+    if not (issubclass(found, kind) if isinstance(found, type) else isinstance(found, kind)):
+        raise OvertuneError(f"{plugin.path}: {plugin.attribute} is not an overtune.{kind.__name__}.")
+    return found
+
+
+def _import_from_beside(plugin: Plugin) -> None:
+    """One worker serves many plug-ins, and two of them may each have a module of the same name."""
+    modules = {key.removeprefix("module "): found for key, found in plugin.uses.items() if key.startswith("module ")}
+    for stale in [name for name, found in modules.items() if _module_hashes.get(name, found) != found]:
+        for name in [name for name in sys.modules if name.partition(".")[0] == stale]:
+            del sys.modules[name]
+    _module_hashes.update(modules)
+    if modules and Path(plugin.path).is_absolute():
+        # After the installed packages, so that a user's random.py replaces nothing.
+        others = [place for place in sys.path if place not in PLUGIN_FOLDERS]
+        PLUGIN_FOLDERS[:] = dict.fromkeys([str(Path(plugin.path).parent), *PLUGIN_FOLDERS])
+        sys.path[:] = others + PLUGIN_FOLDERS
+
+
+def _refuse_untracked(plugin: Plugin, imported: set[str]) -> None:
+    # A study from a store was checked where it was read, or comes from before modules were tracked.
+    for name in sorted(imported - COMMON) if Path(plugin.path).is_absolute() else []:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if "." not in name and file and is_local(file) and f"module {name}" not in plugin.uses:
+            raise OvertuneError(
+                f"{plugin.path} loads {file} in a way that hides its changes from overtune. "
+                "Put it beside the plug-in or on PYTHONPATH, and use a plain import."
+            )

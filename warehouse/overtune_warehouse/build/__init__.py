@@ -1,0 +1,1 @@
+"""Builds the warehouse from a store."""

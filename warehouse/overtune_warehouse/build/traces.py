@@ -1,0 +1,67 @@
+"""Where a build finds traces: one file per run, or the packs of an export."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import pyarrow as pa
+
+from overtune_runner.storage import parquet
+from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import Trace, read_trace, trace_key, with_columns
+from overtune_warehouse.build.ingest import TRIAL_SCHEMA
+
+TRIALS_PER_BATCH = 250_000
+FILES_AT_ONCE = 128
+
+
+class Traces:
+    def __init__(self, store: Store, listed: dict[str, str] | None = None) -> None:
+        """`listed` spares a second listing of the traces."""
+        self._store = store
+        self._files = store.versions("traces") if listed is None else listed
+        self._packed = {
+            one.header["run_id"]: (version, one)
+            for key, version in store.versions("packs").items()
+            for one in _unpack(store, key)
+        }
+        self.damaged: dict[str, str] = {}
+
+    def version(self, run_id: str) -> str | None:
+        return self._files.get(trace_key(run_id)) or self._packed.get(run_id, (None,))[0]
+
+    def batches(self, run_ids: list[str]) -> Iterator[list[tuple[str, Trace]]]:
+        batch: list[tuple[str, Trace]] = []
+        # Threads hide an object store's latency. On a disk they would only contend for the interpreter.
+        with ThreadPoolExecutor(2 if self._store.folder else 32) as readers:
+            for start in range(0, len(run_ids), FILES_AT_ONCE):
+                batch += filter(None, readers.map(self._read, run_ids[start : start + FILES_AT_ONCE]))
+                if sum(len(one.trials) for _, one in batch) >= TRIALS_PER_BATCH:
+                    yield batch
+                    batch = []
+        if batch:
+            yield batch
+
+    def _read(self, run_id: str) -> tuple[str, Trace] | None:
+        if (version := self._files.get(trace_key(run_id))) is None:
+            return self._packed[run_id]
+        try:
+            found = read_trace(self._store, run_id, TRIAL_SCHEMA.names)
+        except parquet.CorruptFileError as error:
+            self.damaged[run_id] = str(error)
+            return None
+        return (version, found) if found else None
+
+
+def write_pack(store: Store, name: str, traces: list[Trace]) -> None:
+    """Many runs in one file, which compresses far better than they do apart."""
+    runs = [one.header | {"rows": len(one.trials)} for one in traces]
+    table = pa.concat_tables(one.trials for one in traces).combine_chunks()
+    store.write(f"packs/{name}.parquet", parquet.encode(table, {"runs": runs}, level=19))
+
+
+def _unpack(store: Store, key: str) -> Iterator[Trace]:
+    table, header = parquet.decode(store.read(key) or b"", f"{store}/{key}")
+    start, table = 0, with_columns(table, TRIAL_SCHEMA.names)
+    for run in header["runs"]:
+        yield Trace(run, table.slice(start, run["rows"]))
+        start += run["rows"]

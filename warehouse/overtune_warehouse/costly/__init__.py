@@ -1,1 +1,0 @@
-"""What `overtune analyze` computes for each run, because it is too costly for a build."""

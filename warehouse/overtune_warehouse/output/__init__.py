@@ -1,0 +1,1 @@
+"""Exports, spreadsheets and the wording of figures."""

@@ -1,0 +1,1 @@
+"""All statistical inference, and the tables that come from it."""

@@ -1,0 +1,103 @@
+"""The tables that need SciPy. Each function makes the table of its name."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from overtune_runner.core.types import TASKS
+from overtune_warehouse.statistics import pareto
+from overtune_warehouse.statistics import statistical_tests as statistics
+
+BLOCK = ["study", "experiment", "resampling"]
+
+
+def trends(db: DuckDBPyConnection) -> pl.DataFrame:
+    """The verdict on adaptive overfitting, which `summary` shows."""
+    groups = db.sql(
+        """SELECT group_id, g.study, g.experiment, g.resampling, g.optimizer, pooled_spearman, scored_trials,
+                  coalesce(list(spearman ORDER BY repetition) FILTER (spearman IS NOT NULL), []) AS coefficients
+           FROM groups g LEFT JOIN runs USING (group_id) LEFT JOIN trial_moe USING (group_id) GROUP BY ALL"""
+    ).pl()
+    rows = []
+    for _, family in groups.group_by(*BLOCK, "optimizer"):
+        found = [statistics.rising_trend(values.to_numpy()) for values in family["coefficients"]]
+        adjusted = statistics.holm([trend.p for trend in found])
+        for group, trend, p in zip(family.iter_rows(named=True), found, adjusted, strict=True):
+            pooled_p = statistics.correlation_p(group["pooled_spearman"], group["scored_trials"])
+            rows.append((group["group_id"], trend.mean, trend.low, trend.high, trend.p, p, pooled_p))
+    numbers = ["spearman", "spearman_low", "spearman_high", "trend_p", "adaptive_p", "pooled_p"]
+    return _frame(rows, ["group_id"], [], numbers).with_columns(adaptive=pl.col("adaptive_p") < statistics.ALPHA)
+
+
+def anova(db: DuckDBPyConnection) -> pl.DataFrame:
+    """Do the optimizers' final selected MOEs differ on a dataset? With the ANOVA's two assumptions."""
+    samples = db.sql(
+        """SELECT study, experiment, resampling, dataset, optimizer, list(selected_moe ORDER BY repetition) AS moes
+           FROM runs WHERE selected_moe IS NOT NULL GROUP BY ALL ORDER BY ALL"""
+    ).pl()
+    rows = []
+    for keys, block in samples.group_by(*BLOCK, "dataset", maintain_order=True):
+        moes = [values.to_numpy() for values in block["moes"]]
+        together = statistics.levene_and_anova(moes)
+        for optimizer, sample in zip(block["optimizer"], moes, strict=True):
+            rows.append((*keys, optimizer, len(sample), statistics.shapiro_p(sample), *together))
+    numbers = ["shapiro_p", "levene_p", "anova_f", "anova_p"]
+    return _frame(rows, [*BLOCK, "dataset", "optimizer"], ["repetitions"], numbers)
+
+
+def friedman(db: DuckDBPyConnection) -> pl.DataFrame:
+    """Do the optimizers' final ranks differ over datasets? Friedman's test, with Nemenyi's critical difference."""
+    losses = db.sql(
+        """SELECT study, experiment, resampling, task, dataset,
+                  list(try_cast(test_loss AS FLOAT) ORDER BY optimizer) AS losses
+           FROM contests LEFT JOIN (SELECT group_id, test_loss FROM summary) USING (group_id)
+           GROUP BY ALL HAVING count(test_loss) = max(optimizers) AND count(*) > 1 ORDER BY ALL"""
+    ).pl()
+    rows = []
+    for keys, block in _by_scope(losses, BLOCK):
+        matrix = np.array(block["losses"].to_list(), dtype=float)
+        rows.append((*keys, *matrix.shape, *statistics.friedman(matrix)))
+    numbers = ["friedman_statistic", "friedman_p", "critical_difference"]
+    return _frame(rows, [*BLOCK, "scope"], ["datasets", "optimizers"], numbers)
+
+
+def dataset_correlations(db: DuckDBPyConnection) -> pl.DataFrame:
+    """Does overfitting depend on a classification dataset's number of classes, or on its attainable score?"""
+    groups = db.sql(
+        """SELECT study, experiment, resampling, optimizer, n_classes::DOUBLE AS classes,
+                  1 - min(test_loss) OVER (PARTITION BY study, experiment, resampling, dataset) AS attainable_score,
+                  spearman, selected_moe
+           FROM contests
+           JOIN (SELECT group_id, n_classes FROM groups) USING (group_id)
+           JOIN (SELECT group_id, metric, test_loss, spearman, selected_moe FROM summary) USING (group_id)
+           WHERE task <> 'regression'
+           -- Scores under different metrics are not comparable.
+           QUALIFY count(DISTINCT metric) OVER (PARTITION BY study, experiment, resampling) = 1
+           ORDER BY ALL"""
+    ).pl()
+    rows = []
+    for keys, block in groups.group_by(*BLOCK, "optimizer", maintain_order=True):
+        for factor in ("classes", "attainable_score"):
+            for measure in ("spearman", "selected_moe"):
+                x, y = block.select(factor, measure).drop_nulls().to_numpy().T
+                rows.append((*keys, factor, measure, len(x), *statistics.spearman(x, y)))
+    return _frame(rows, [*BLOCK, "optimizer", "factor", "measure"], ["datasets"], ["correlation", "correlation_p"])
+
+
+def _by_scope(frame: pl.DataFrame, keys: list[str]) -> Iterator[tuple[tuple[Any, ...], pl.DataFrame]]:
+    for values, block in frame.group_by(keys, maintain_order=True):
+        yield (*values, "all"), block
+        for task in TASKS:
+            if len(part := block.filter(task=task)):
+                yield (*values, task), part
+
+
+def _frame(rows: list[Any], texts: list[str], counts: list[str], numbers: list[str]) -> pl.DataFrame:
+    schema = dict.fromkeys(texts, pl.String) | dict.fromkeys(counts, pl.Int64) | dict.fromkeys(numbers, pl.Float64)
+    return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
+
+
+PUBLIC = (anova, friedman, dataset_correlations, pareto.pareto_fronts, pareto.hypervolumes)
