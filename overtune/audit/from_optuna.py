@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from overtune.audit.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
-from overtune_runner.core.errors import OvertuneError, unknown, without_password
+from overtune_runner.core.errors import OvertuneError, unknown_choice, without_password
 from overtune_runner.core.trial import Status
 
 SQLITE_START, JOURNAL_START = b"SQLite format 3", b'{"op_code"'
@@ -24,7 +24,7 @@ def read_optuna(source: str | Path, hints: Hints) -> list[Search]:
             storage = _open(optuna, source, Path(scratch))
             names = optuna.get_all_study_names(storage)
             if hints.study is not None and hints.study not in names:
-                raise OvertuneError(unknown("study", hints.study, names))
+                raise OvertuneError(unknown_choice("study", hints.study, names))
             chosen = [name for name in names if hints.study in (None, name)]
             return [_search(optuna.load_study(study_name=name, storage=storage), hints) for name in chosen]
         except OvertuneError:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from overtune.audit.searches import ForeignTrial, Search
-from overtune_runner.core.errors import InvalidValueError, OvertuneError, unknown
+from overtune_runner.core.errors import InvalidValueError, OvertuneError, unknown_choice
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Scorer
 from overtune_runner.core.types import Array
@@ -27,7 +27,7 @@ class Recorder:
 
     def __init__(self, folder: str | os.PathLike[str], metric: str) -> None:
         if metric not in (choices := [name for name, known in METRICS.items() if known.needs != "costs"]):
-            raise InvalidValueError(unknown("metric", metric, choices))
+            raise InvalidValueError(unknown_choice("metric", metric, choices))
         self.folder, self.metric = os.fspath(folder), metric
 
     def record(self, truth: Any, predictions: Any, parameters: Mapping[str, Any] | None = None) -> float:

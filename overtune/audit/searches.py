@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.trial import Status
 from overtune_runner.core.types import Array, Config
@@ -29,7 +29,7 @@ class Hints:
 
     def __post_init__(self) -> None:
         if self.metric is not None and self.metric not in METRICS:
-            raise OvertuneError(unknown("metric", self.metric, METRICS))
+            raise OvertuneError(unknown_choice("metric", self.metric, METRICS))
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def named_extras(extras: list[dict[str, Any]], hints: Hints) -> list[dict[str, A
     known = sorted({key for fields in extras for key in fields})
     for name in filter(None, (hints.test, hints.folds)):
         if name not in known:
-            raise OvertuneError(unknown("field", name, known))
+            raise OvertuneError(unknown_choice("field", name, known))
 
     def as_folds(values: object) -> list[Any] | None:
         return values if isinstance(values, list) and None not in map(finite, values) else None

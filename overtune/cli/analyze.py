@@ -8,9 +8,9 @@ from rich.progress import track
 from overtune.cli import flags
 from overtune.cli.build import build_and_report
 from overtune.cli.terminal import err, print_err, print_out
-from overtune_runner.analysis.tasks import RunTask, Task, analyse, explain_tasks, undone
+from overtune_runner.analysis.tasks import RunTask, Task, analyse, explain_tasks, pending_tasks
 from overtune_runner.core.versions import RESULTS_VERSION
-from overtune_runner.execution.opening import limited, pick_studies
+from overtune_runner.execution.opening import limit_repetitions, pick_studies
 from overtune_runner.execution.scheduler import usable_cores
 from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import distinct_runs
@@ -37,7 +37,7 @@ def analyze(
         if manifest.study is None:
             continue
         if only != "explanations":
-            planned = distinct_runs(limited(manifest.study, repetitions), manifest.results_version)
+            planned = distinct_runs(limit_repetitions(manifest.study, repetitions), manifest.results_version)
             # A problem has no rows to fit again or to resample.
             runs = [run for run in planned if run.is_stored(stored) and not run.group.dataset.problem]
             trusted = [run for run in runs if trust_plugins or not run.group.has_plugin]
@@ -49,7 +49,7 @@ def analyze(
                 print_err(f"Left out {untrusted:,} runs, as they need the store's plug-in code. See --trust-plugins.")
         if only != "rules":
             tasks += explain_tasks(store, manifest.runs)
-    tasks = undone(store, tasks)
+    tasks = pending_tasks(store, tasks)
     print_err(f"{len(tasks):,} analyses to do.")
     ended, complete = analyse(store, tasks, max(1, min(jobs or usable_cores(), len(tasks)))), True
     for task, problem in track(ended, "", len(tasks), console=err, transient=True, disable=not err.is_terminal):

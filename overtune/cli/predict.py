@@ -11,7 +11,7 @@ from overtune.cli.outputs import Output
 from overtune.cli.terminal import print_err
 from overtune.tune.saving import SavedModel, load_model
 from overtune_runner.core.errors import OvertuneError
-from overtune_runner.data.columns import folded
+from overtune_runner.data.columns import normalize_name
 from overtune_runner.data.readers.files import read_raw
 from overtune_runner.data.readers.text import is_unicode
 from overtune_runner.study.table_options import ReadOptions
@@ -44,8 +44,8 @@ def predict(
         print_err(f"{data}: {note}")
     for sentence in schema.unseen(features):
         print_err(f"Warning: {sentence}")
-    wanted = set(map(folded, saved.identifiers))
-    identifiers = [c for c in raw.frame if folded(c.name) in wanted and c.name not in predictions.columns]
+    wanted = set(map(normalize_name, saved.identifiers))
+    identifiers = [c for c in raw.frame if normalize_name(c.name) in wanted and c.name not in predictions.columns]
     result = pl.DataFrame([*identifiers, *predictions])
     with output.written() as scratch:
         if out.suffix.lower() == ".csv":

@@ -15,7 +15,7 @@ from overtune.cli.terminal import err, print_err, print_out
 from overtune_runner.analysis.tasks import forget_analyses
 from overtune_runner.core.dataset import DatasetInfo
 from overtune_runner.core.errors import OvertuneError
-from overtune_runner.execution.opening import limited, open_study, source_of
+from overtune_runner.execution.opening import limit_repetitions, open_study, source_of
 from overtune_runner.execution.scheduler import execute, usable_cores
 from overtune_runner.execution.staging import check_same_data, stage_study
 from overtune_runner.execution.status import RunStatus, run_statuses
@@ -53,7 +53,7 @@ def run(
         statuses = run_statuses(store, _runs_of_shard(shard, open_study(argument, store, repetitions)))
         raise typer.Exit(0 if describe_gaps(_run_missing(store, statuses, jobs, retry)) else flags.EXIT_INCOMPLETE)
     study, datasets = _stage(store, argument, repetitions, replace)
-    check_same_data(statuses := run_statuses(store, distinct_runs(limited(study, repetitions))), datasets)
+    check_same_data(statuses := run_statuses(store, distinct_runs(limit_repetitions(study, repetitions))), datasets)
     statuses = _run_missing(store, statuses, jobs, retry)
     build_and_report(store)
     print_findings(store, study.name)

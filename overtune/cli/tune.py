@@ -19,8 +19,8 @@ from overtune.tune.settings import MODEL_FILE, REPORT_FILE, Settings
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Costs
-from overtune_runner.data.columns import folded, levels_of, values_of
-from overtune_runner.data.labels import labelled
+from overtune_runner.data.columns import levels_of, normalize_name, values_of
+from overtune_runner.data.labels import split_target
 from overtune_runner.data.sources import read_columns
 from overtune_runner.study.spec import DatasetSpec
 
@@ -65,7 +65,7 @@ def tune(
 def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json: bool, started: float) -> None:
     path = Path(spec.path or "")
     out = out or _unused_folder(path.stem)
-    output = Output(out, "model", f"a model for the target {folded(spec.target or '')!r}")
+    output = Output(out, "model", f"a model for the target {normalize_name(spec.target or '')!r}")
     output.check([MODEL_FILE, REPORT_FILE])
     if spec.task is None and settings.metric:
         spec = spec.model_copy(
@@ -73,7 +73,7 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
         )
     with naming_file(path):
         columns = read_columns(spec)
-        features, labels, task = labelled(columns.frame, columns.target or "", spec.task, columns.notes)
+        features, labels, task = split_target(columns.frame, columns.target or "", spec.task, columns.notes)
         columns = replace(columns, frame=features)
         # Only now, so that a mistake in the file is named without waiting for scikit-learn.
         from overtune.cli.tune_wording import describe_problem, describe_result
@@ -92,7 +92,7 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
             line = bar.add_task("Tuning", total=None)
 
             def on_trial(trials: int) -> None:
-                done = max(trials / settings.most_trials, (monotonic() - started) / settings.most_seconds)
+                done = max(trials / settings.max_trials, (monotonic() - started) / settings.max_seconds)
                 bar.update(line, total=1.05, completed=done)
 
             model, report = tune_model(problem, settings, started, on_trial)

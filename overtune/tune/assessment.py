@@ -73,8 +73,8 @@ def assess(blender: Blender, structure: Structure, factor: float) -> Assessment:
     loss, error = scorer.loss(truth, predicted), scorer.standard_error(truth, predicted, units)
 
     # A recall of 1 takes no learning at all.
-    judge = replace(scorer, metric="balanced_accuracy") if scorer.metric == "recall" else scorer
-    gain, drawn = _gain(judge, truth, trivial_prediction(judge, truth), predicted, units)
+    gain_scorer = replace(scorer, metric="balanced_accuracy") if scorer.metric == "recall" else scorer
+    gain, drawn = _gain(gain_scorer, truth, trivial_prediction(gain_scorer, truth), predicted, units)
     learned = gain > stats.t.isf(FALSE_CLAIMS, n_units - 1) * max(drawn.std(ddof=1), 1e-12)
     # One extreme target swells that standard error, however large the gain is in every draw.
     learned |= drawn.min() > loss
@@ -120,8 +120,8 @@ def _gain(scorer: Scorer, truth: Array, before: Array, after: Array, units: Arra
     return scorer.loss(truth, before) - scorer.loss(truth, after), np.concatenate(drawn)
 
 
-def _interval(estimate: float, reach: float, scorer: Scorer, n_units: int) -> tuple[float, float]:
+def _interval(estimate: float, half_width: float, scorer: Scorer, n_units: int) -> tuple[float, float]:
     """Symmetric in the logarithm, because a loss that came out low also comes with too low an error."""
-    low, high = estimate * np.exp(np.array([-1, 1]) * min(reach / estimate, 5)) if estimate else (0.0, 0.0)
+    low, high = estimate * np.exp(np.array([-1, 1]) * min(half_width / estimate, 5)) if estimate else (0.0, 0.0)
     # Even with no mistake in n rows, a rate of 3 in n is plausible.
     return float(low), float(np.clip(high, min(3 / n_units, 1), 1) if METRICS[scorer.metric].is_rate else high)

@@ -20,7 +20,7 @@ from overtune.tune.settings import Settings
 from overtune.tune.tuner import tune_model
 from overtune_runner.core.errors import InvalidValueError, OvertuneError, option
 from overtune_runner.core.types import Array
-from overtune_runner.data.columns import folded
+from overtune_runner.data.columns import normalize_name
 from overtune_runner.data.labels import case_variants
 from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.selection import Columns, select_columns
@@ -77,8 +77,8 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         for key in ("drop", "keep", "categorical", "numeric"):
             given[key] = (given[key],) if isinstance(given[key], str) else tuple(given[key])
         columns = select_columns(RawTable(frame), checked_options(ColumnOptions, **given))
-        asked = set(map(folded, given["drop"]))
-        if unasked := [name for name in columns.dropped if folded(name) not in asked]:
+        asked = set(map(normalize_name, given["drop"]))
+        if unasked := [name for name in columns.dropped if normalize_name(name) not in asked]:
             message = f"These columns are empty or identify rows, and were dropped: {', '.join(unasked)}."
             warnings.warn(f"{message} To use an identifier, list it under {option('keep')}.", UserWarning, stacklevel=4)
         return columns

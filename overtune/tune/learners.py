@@ -19,7 +19,7 @@ SCALED = {"features": ("standard", "quantile")}
 class Learner(Component):
     # Time grows as the training rows to this power.
     growth: float = 1.15
-    most_rows: float = float("inf")
+    max_rows: float = float("inf")
 
 
 def _forest(classifier: Estimator, regressor: Estimator) -> Any:
@@ -74,9 +74,9 @@ LEARNERS = {
             **SCALED,
         },
         growth=2.5,
-        most_rows=5000,
+        max_rows=5000,
     ),
-    "SVM": Learner(_margin, {"C": Range(0.3, 300.0, log=True), **SCALED}, growth=2.2, most_rows=10_000),
+    "SVM": Learner(_margin, {"C": Range(0.3, 300.0, log=True), **SCALED}, growth=2.2, max_rows=10_000),
     "Boosting": Learner(
         _boosting,
         {
@@ -105,7 +105,7 @@ LEARNERS = {
         },
         growth=1,
     ),
-    "KNeighbors": Learner(_neighbors, {"n_neighbors": Range(3, 60, log=True), **SCALED}, growth=2, most_rows=MANY_ROWS),
+    "KNeighbors": Learner(_neighbors, {"n_neighbors": Range(3, 60, log=True), **SCALED}, growth=2, max_rows=MANY_ROWS),
 }
 
 

@@ -57,7 +57,7 @@ PORTFOLIO = [
 
 def proposals(task: Task, n_rows: int, seed: int) -> Iterator[Proposal]:
     """The portfolio, then random draws without end. Learners that cannot take this many rows are left out."""
-    usable = {name: learner for name, learner in LEARNERS.items() if n_rows <= learner.most_rows}
+    usable = {name: learner for name, learner in LEARNERS.items() if n_rows <= learner.max_rows}
     yield from (Proposal(config, "initial") for config in PORTFOLIO if config["learner"] in usable)
     space = space_of({"learner": usable}, task)
     space.seed(seed)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from overtune.tune.schema import Schema
-from overtune.tune.screening import giveaways, may_be_a_group
+from overtune.tune.screening import leaking_columns, may_be_a_group
 from overtune.tune.settings import Settings
-from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.errors import OvertuneError, option, unknown_choice
 from overtune_runner.core.ids import derive_seed
 from overtune_runner.core.metrics import check_suits, default_metric
 from overtune_runner.core.scoring import Scorer
@@ -62,7 +62,7 @@ def prepare_problem(columns: Columns, y: Array, classes: list[str], settings: Se
     shuffled = Structure(structure.strata).arrange(np.arange(len(y)), seed)
     warnings = [
         f"{schema.names[column]} alone predicts the target. If it is not known at the time of a prediction, drop it."
-        for column in giveaways(X, y, len(classes), shuffled)
+        for column in leaking_columns(X, y, len(classes), shuffled)
     ]
     warnings += [
         f"{column.name} looks like an id that repeats. If the model will meet new ones, make it the group."
@@ -91,7 +91,7 @@ def _positive_last(y: Array, classes: list[str], positive: str | None) -> tuple[
         n for n in classes if n.casefold() == positive.casefold()
     ]
     if not matches:
-        raise OvertuneError(unknown("positive class", positive, classes))
+        raise OvertuneError(unknown_choice("positive class", positive, classes))
     return (y, classes) if matches[0] == classes[1] else (1 - y, classes[::-1])
 
 

@@ -27,7 +27,7 @@ class _LearnersWarning(Warning, metaclass=_MatchesWhileTuning):
 
 
 @contextmanager
-def quiet_and_frugal(cells: int) -> Iterator[None]:
+def quiet_with_thread_limit(cells: int) -> Iterator[None]:
     threads = cpu_count() if cells > THREADED_CELLS else 1
     # A user's own lower limit stands.
     limit = 1 if threads == 1 else None

@@ -19,7 +19,7 @@ def may_be_a_group(column: pl.Series) -> bool:
     return bool(ID_NAME.search(column.name)) and column.n_unique() >= MIN_ROWS
 
 
-def giveaways(X: Array, y: Array, n_classes: int, ordered: Array) -> list[int]:
+def leaking_columns(X: Array, y: Array, n_classes: int, ordered: Array) -> list[int]:
     """The columns that predict the target almost perfectly by themselves."""
     train, val = np.array_split(ordered[:SCREENED_ROWS], 2)
     if len(train) < MIN_ROWS // 2:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.errors import OvertuneError, option, unknown_choice
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Costs
 
@@ -23,7 +23,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.metric is not None and self.metric not in METRICS:
-            raise OvertuneError(unknown("metric", self.metric, METRICS))
+            raise OvertuneError(unknown_choice("metric", self.metric, METRICS))
         if bool(self.metric and METRICS[self.metric].needs == "costs") != bool(self.costs):
             raise OvertuneError("the metric cost and the cost of each mistake go together.")
         if self.iterations is not None and not (
@@ -36,9 +36,9 @@ class Settings:
             raise OvertuneError(f"{option('minutes')} must be above 0, got {self.minutes!r}.")
 
     @property
-    def most_trials(self) -> int:
+    def max_trials(self) -> int:
         return self.iterations or (MAX_ITERATIONS if self.minutes else DEFAULT_ITERATIONS)
 
     @property
-    def most_seconds(self) -> float:
+    def max_seconds(self) -> float:
         return 60 * (self.minutes or (float("inf") if self.iterations else DEFAULT_MINUTES))

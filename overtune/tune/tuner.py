@@ -14,7 +14,7 @@ from overtune.tune.learners import features_of
 from overtune.tune.model import Member, Model
 from overtune.tune.portfolio import proposals
 from overtune.tune.problem import TuningProblem
-from overtune.tune.quiet import quiet_and_frugal
+from overtune.tune.quiet import quiet_with_thread_limit
 from overtune.tune.settings import Settings
 from overtune.tune.trials import NO_TIME, Candidates
 from overtune_runner.core.errors import OvertuneError
@@ -52,16 +52,16 @@ def tune_model(
     scorer, folds, clock = problem.scorer, problem.folds, [process_time()]
     layout = problem.schema.layout(scorer.n_classes)
     fitter = Fitter(problem.X, problem.y, layout, problem.task, derive_seed(settings.seed, "learner"))
-    candidates = Candidates(fitter, folds, scorer, started + settings.most_seconds)
+    candidates = Candidates(fitter, folds, scorer, started + settings.max_seconds)
 
     def evaluate(iteration: int, proposal: Proposal) -> Outcome:
         outcome = candidates.evaluate(proposal.config)
         on_trial(iteration)
         return outcome
 
-    with quiet_and_frugal(problem.X.size):
+    with quiet_with_thread_limit(problem.X.size):
         optimizer = Listed(proposals(problem.task, len(problem.y), derive_seed(settings.seed, "search")))
-        stopping: list[StoppingRule] = [partial(trial_budget, settings.most_trials), candidates.reason]
+        stopping: list[StoppingRule] = [partial(trial_budget, settings.max_trials), candidates.reason]
         trials, reason = search(optimizer, evaluate, stopping, constant_loss=0.0)
         failures = [trial.outcome.failure for trial in trials if trial.outcome.failure]
         if not candidates.kept:

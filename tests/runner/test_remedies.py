@@ -13,7 +13,7 @@ from overtune_runner.evaluation.plain.replay import PlainFold
 from overtune_runner.execution.assembly import make_remedies
 from overtune_runner.execution.run_job import run_job
 from overtune_runner.optimizers.base import Problem, optimizer_class
-from overtune_runner.optimizers.experience import lessons_for
+from overtune_runner.optimizers.experience import load_metadata
 from overtune_runner.storage.experience import DatasetMetadata, Experience
 from support import job_on, messy_frame, study_of
 
@@ -150,9 +150,9 @@ def test_experience_never_includes_the_dataset_itself():
         other.model_copy(update=key)
         for key in ({"data_hash": info.content_hash}, {"openml_id": 1}, {"dataset": "data"})
     ]
-    assert lessons_for(Experience(lessons=[*same, other]).model_dump_json(), "file", info, 1) == [other]
+    assert load_metadata(Experience(lessons=[*same, other]).model_dump_json(), "file", info, 1) == [other]
     with pytest.raises(OvertuneError, match="no dataset but this one"):
-        lessons_for(Experience(lessons=same).model_dump_json(), "file", info, 1)
+        load_metadata(Experience(lessons=same).model_dump_json(), "file", info, 1)
 
 
 @pytest.mark.parametrize("metric", ["roc_auc", "log_loss"])

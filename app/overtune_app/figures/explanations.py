@@ -78,8 +78,8 @@ def _colour(data: pl.DataFrame) -> alt.Color:
 
 
 def _with_errors(rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    value, reach = pl.col(column), 2 * pl.col(f"{column}_se")
-    return rows.with_columns(value=value, low=value - reach, high=value + reach)
+    value, half_width = pl.col(column), 2 * pl.col(f"{column}_se")
+    return rows.with_columns(value=value, low=value - half_width, high=value + half_width)
 
 
 def _dots(data: pl.DataFrame, order: list[str], title: str, number_format: str, offset: Any) -> marks.Chart:

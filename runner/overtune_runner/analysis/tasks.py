@@ -103,7 +103,7 @@ def explain_tasks(store: Store, planned: pa.Table) -> list[Task]:
     ]
 
 
-def undone(store: Store, tasks: list[Task]) -> list[Task]:
+def pending_tasks(store: Store, tasks: list[Task]) -> list[Task]:
     listed = store.versions("analyses") | store.versions("explanations")
     return [task for task in tasks if not task.is_done(store, listed)]
 

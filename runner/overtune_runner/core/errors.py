@@ -29,7 +29,7 @@ def from_os_error(failure: str, error: OSError) -> OvertuneError:
     return (OvertuneError if error.errno in lasting else UnavailableError)(f"{failure}: {error.strerror}.")
 
 
-def unknown(kind: str, value: object, choices: Iterable[str]) -> str:
+def unknown_choice(kind: str, value: object, choices: Iterable[str]) -> str:
     """Say that `value` is not among `choices`, and which of them is nearest."""
     names = list(choices)
     folded = {name.casefold(): name for name in names}

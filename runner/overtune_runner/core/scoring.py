@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.metrics import METRICS, RECORDED_METRICS
 from overtune_runner.core.metrics.base import Predictions
 from overtune_runner.core.types import Array
@@ -84,6 +84,6 @@ def _cost_matrix(costs: Costs, classes: list[str]) -> Array:
         for called, cost in by_call.items():
             for name in (actual, called):
                 if name not in classes:
-                    raise OvertuneError(unknown("class in `costs`", name, classes))
+                    raise OvertuneError(unknown_choice("class in `costs`", name, classes))
             matrix[classes.index(actual), classes.index(called)] = cost
     return matrix

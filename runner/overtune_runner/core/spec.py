@@ -5,12 +5,12 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
-from overtune_runner.core.errors import unknown
+from overtune_runner.core.errors import unknown_choice
 
 
 def chosen(kind: str, choices: Iterable[str], value: object) -> str:
     if (name := str(value).strip().lower()) not in choices:
-        raise ValueError(unknown(kind, value, choices))
+        raise ValueError(unknown_choice(kind, value, choices))
     return name
 
 
@@ -42,7 +42,7 @@ class Spec(BaseModel):
             return {cls.shorthand: given} if cls.shorthand else given
         for key in given:
             if key not in cls.known_keys():
-                raise ValueError(unknown("key", key, cls.known_keys()))
+                raise ValueError(unknown_choice("key", key, cls.known_keys()))
         return given
 
     @classmethod

@@ -5,11 +5,11 @@ from unicodedata import normalize
 import numpy as np
 import polars as pl
 
-from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.errors import OvertuneError, option, unknown_choice
 from overtune_runner.core.types import Array
 
 
-def folded(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Equal for the spellings of a name that people take for the same."""
     return normalize("NFC", name.strip()).casefold()
 
@@ -18,14 +18,14 @@ def column_named(names: list[str], wanted: str) -> str | None:
     """In any letter case, unless that leaves a choice."""
     if wanted in names:
         return wanted
-    key = folded(wanted)
-    matches = [name for name in names if folded(name) == key]
+    key = normalize_name(wanted)
+    matches = [name for name in names if normalize_name(name) == key]
     return matches[0] if len(matches) == 1 else None
 
 
 def find_column(frame: pl.DataFrame, kind: str, wanted: str) -> str:
     if (name := column_named(frame.columns, wanted)) is None:
-        raise OvertuneError(unknown(kind, wanted, frame.columns))
+        raise OvertuneError(unknown_choice(kind, wanted, frame.columns))
     return name
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.errors import OvertuneError, option, unknown_choice
 from overtune_runner.core.types import Task
-from overtune_runner.data.columns import as_enum, folded, typed_column
+from overtune_runner.data.columns import as_enum, normalize_name, typed_column
 from overtune_runner.data.limits import MAX_CLASSES, MIN_ROWS, check_classes, check_shape
 
 # A numeric target with up to this many whole values may be classes or a quantity.
@@ -18,12 +18,12 @@ ROWS_PER_CODE = 5
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|class|label|category|type|id)$)|[a-z](Code|Class|Label|Type|Id|ID)$")
 
 
-def labelled(
+def split_target(
     frame: pl.DataFrame, target: str, task: str | None, notes: list[str]
 ) -> tuple[pl.DataFrame, pl.Series, Task]:
     """The other columns and the target, in the rows that have one."""
     if target not in frame.columns:
-        raise OvertuneError(unknown("target", target, frame.columns))
+        raise OvertuneError(unknown_choice("target", target, frame.columns))
     check_shape(*frame.shape)
     labels = typed_column(frame[target], notes)
     if unlabelled := labels.null_count():
@@ -55,7 +55,7 @@ def case_variants(classes: Iterable[str]) -> list[list[str]]:
     """The sets of classes that differ only in letter case, or in the spaces around them."""
     by_letters = defaultdict(list)
     for name in classes:
-        by_letters[folded(name)].append(name)
+        by_letters[normalize_name(name)].append(name)
     return [names for names in by_letters.values() if len(names) > 1]
 
 

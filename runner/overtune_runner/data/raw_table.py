@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from overtune_runner.core.errors import OvertuneError
-from overtune_runner.data.columns import folded
+from overtune_runner.data.columns import normalize_name
 
 MAX_PLACES_NAMED = 5
 
@@ -59,7 +59,7 @@ def trimmed(cells: pl.Series) -> pl.Series:
 
 
 def names_target(row: Sequence[str], target: str) -> bool:
-    return folded(target) in map(folded, row) and sum(map(bool, row)) > 1
+    return normalize_name(target) in map(normalize_name, row) and sum(map(bool, row)) > 1
 
 
 def header_position(rows: Sequence[Sequence[str]], target: str) -> int:

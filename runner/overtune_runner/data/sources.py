@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.ids import file_hash
 from overtune_runner.data.class_count import ClassCount
 from overtune_runner.data.readers.delimited import read_cells
@@ -82,6 +82,6 @@ def _mirror_entry(openml_id: int) -> tuple[Store, dict[str, str]] | None:
 def _mirrored(mirror: Store, entry: dict[str, str]) -> Table:
     task = entry["task"].lower()
     if task not in (tasks := ("binary", "multiclass", "classification", "regression")):
-        raise OvertuneError(f"{mirror}/catalog.csv: {unknown('task', task, tasks)}")
+        raise OvertuneError(f"{mirror}/catalog.csv: {unknown_choice('task', task, tasks)}")
     frame = read_parquet(mirror.read(f"{entry['openml_id']}.parquet") or b"", entry["target"], ClassCount())
     return make_table(frame, entry["name"], entry["target"], task, [])

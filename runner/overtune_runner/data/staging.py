@@ -23,7 +23,7 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
             table = Table.from_parquet(content, key)
             # A file counts by its content, so this copy may have been made under another name.
             return replace(table, info=replace(table.info, name=PurePath(spec.path).stem)) if spec.path else table
-    with about(spec):
+    with naming_dataset_in_errors(spec):
         if offline:
             raise OvertuneError(f"it is missing or corrupt in the store {store}. Run `overtune stage` first.")
         table = load_source(spec)
@@ -32,7 +32,7 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
 
 
 @contextmanager
-def about(spec: DatasetSpec) -> Iterator[None]:
+def naming_dataset_in_errors(spec: DatasetSpec) -> Iterator[None]:
     """Names the dataset in any error."""
     try:
         yield

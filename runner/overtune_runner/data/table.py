@@ -11,7 +11,7 @@ from overtune_runner.core.dataset import DatasetInfo, Rows, Sample
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.splitting import Structure, strata_of
 from overtune_runner.data.columns import as_enum, levels_of, split_column, typed_column, values_of
-from overtune_runner.data.labels import labelled
+from overtune_runner.data.labels import split_target
 from overtune_runner.resampling.base import ResamplingSpec
 from overtune_runner.resampling.splitter import Split, Splitter, make_split
 from overtune_runner.storage import parquet
@@ -92,7 +92,7 @@ def make_table(
 ) -> Table:
     """Checks a frame of typed columns. `task` is "regression", a kind of classification, or None."""
     notes = list(notes)
-    frame, labels, kind = labelled(pl.DataFrame([typed_column(column, notes) for column in frame]), target, task, notes)
+    frame, labels, kind = split_target(pl.DataFrame([typed_column(col, notes) for col in frame]), target, task, notes)
     splitting = [split_column(frame, name, name == time) for name in (group, time) if name]
     features = [column for column in frame if column.name not in (group, time)]
     if not features:

@@ -15,7 +15,7 @@ from overtune_runner.evaluation.evaluator import Evaluator
 from overtune_runner.evaluation.measuring import Measurer
 from overtune_runner.execution.messages import Job
 from overtune_runner.optimizers.base import Optimizer, Problem, optimizer_class
-from overtune_runner.optimizers.experience import lessons_for, mean_risks, warm_start
+from overtune_runner.optimizers.experience import load_metadata, mean_risks, warm_start
 from overtune_runner.optimizers.vectors import choices_of, is_numeric
 from overtune_runner.remedies.base import Remedy, RunFacts
 from overtune_runner.search import stopping
@@ -49,8 +49,8 @@ def make_evaluator(job: Job) -> Evaluator | BenchmarkEvaluator:
 
 def make_problem(job: Job, constant_loss: float, scratch: Path) -> Problem:
     group, spec, space = job.group, job.group.optimizer, make_space(job)
-    on_risk, on_starts = (
-        lessons_for(job.files[file.sha256], file.path, job.sample.info, group.dataset.openml) if file else []
+    risk_data, start_data = (
+        load_metadata(job.files[file.sha256], file.path, job.sample.info, group.dataset.openml) if file else []
         for file in (spec.option("risk"), spec.warm_start)
     )
     return Problem(
@@ -59,9 +59,9 @@ def make_problem(job: Job, constant_loss: float, scratch: Path) -> Problem:
         derive_seed(job.seed, "search"),
         abs(constant_loss) or 1.0,
         scratch,
-        mean_risks(on_risk),
+        mean_risks(risk_data),
         spec,
-        warm_start(on_starts, space, group.planned_trials) if on_starts else [],
+        warm_start(start_data, space, group.planned_trials) if start_data else [],
     )
 
 

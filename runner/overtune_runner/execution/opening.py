@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.ids import digest
 from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import Manifest, read_manifests
@@ -21,7 +21,7 @@ def open_study(argument: str, store: Store, repetitions: int | None, staging: bo
         study = Study.from_stored(json.loads(content))
     else:
         study = expand_suites(read_study(Path(argument)), store, remember=staging)
-    return limited(study, repetitions)
+    return limit_repetitions(study, repetitions)
 
 
 def expand_suites(study: Study, store: Store, remember: bool) -> Study:
@@ -45,7 +45,7 @@ def expand_suites(study: Study, store: Store, remember: bool) -> Study:
     return study.replace_datasets(members)
 
 
-def limited(study: Study, repetitions: int | None) -> Study:
+def limit_repetitions(study: Study, repetitions: int | None) -> Study:
     return study.with_repetitions(lambda experiment: repetitions or experiment.repetitions)
 
 
@@ -64,7 +64,7 @@ def pick_studies(store: Store, name: str | None) -> list[Manifest]:
     """The store's study of that name, or all of them."""
     studies = {manifest.name: manifest for manifest in read_manifests(store)}
     if name is not None and name not in studies:
-        raise OvertuneError(f"In {store}: {unknown('study', name, studies)}")
+        raise OvertuneError(f"In {store}: {unknown_choice('study', name, studies)}")
     return list(studies.values()) if name is None else [studies[name]]
 
 

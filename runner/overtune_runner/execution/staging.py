@@ -9,14 +9,14 @@ from overtune_runner.core.dataset import DatasetInfo
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.metrics import METRICS, check_suits
 from overtune_runner.core.scoring import Scorer
-from overtune_runner.data.staging import about, staged_table
+from overtune_runner.data.staging import naming_dataset_in_errors, staged_table
 from overtune_runner.data.table import Table
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.execution.status import RunStatus
 from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import write_manifest
 from overtune_runner.study.plan import plan_runs
-from overtune_runner.study.replacement import Staging, succeed
+from overtune_runner.study.replacement import Staging, supersede_stored_study
 from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 
 
@@ -34,7 +34,7 @@ def stage_study(
     for key, spec in study.datasets.items():
         datasets[key] = stage_dataset(store, study, spec)
         on_dataset(datasets[key])
-    write_manifest(store, succeed(store, study, staging, on_note), datasets, staging.source)
+    write_manifest(store, supersede_stored_study(store, study, staging, on_note), datasets, staging.source)
     return datasets
 
 
@@ -45,7 +45,7 @@ def stage_files(store: Store, study: Study) -> None:
 
 def stage_dataset(store: Store, study: Study, spec: DatasetSpec) -> DatasetInfo:
     table = staged_table(store, spec)
-    with about(spec):
+    with naming_dataset_in_errors(spec):
         for experiment in study.experiments:
             if spec.key in (dataset.key for dataset in experiment.datasets):
                 _check(experiment, table)

@@ -14,35 +14,35 @@ from overtune_runner.storage.experience import DatasetMetadata, Experience
 MAX_WARM_STARTS = 10
 
 
-def lessons_for(content: bytes, name: str, info: DatasetInfo, openml_id: int | None) -> list[DatasetMetadata]:
+def load_metadata(content: bytes, name: str, info: DatasetInfo, openml_id: int | None) -> list[DatasetMetadata]:
     """Those from other datasets. One that has this one's content, id or name counts as the same."""
     try:
-        lessons = Experience.model_validate_json(content).lessons
+        datasets = Experience.model_validate_json(content).lessons
     except ValidationError:
         raise OvertuneError(f"{name} is not a file that `overtune experience` wrote.") from None
     others = [
-        lesson
-        for lesson in lessons
-        if lesson.data_hash != info.content_hash
-        and lesson.dataset != info.name
-        and (openml_id is None or lesson.openml_id != openml_id)
+        metadata
+        for metadata in datasets
+        if metadata.data_hash != info.content_hash
+        and metadata.dataset != info.name
+        and (openml_id is None or metadata.openml_id != openml_id)
     ]
     if not others:
         raise OvertuneError(f"{name} holds no dataset but this one, and a search may learn only from others.")
     return others
 
 
-def mean_risks(lessons: list[DatasetMetadata]) -> dict[str, float]:
+def mean_risks(datasets: list[DatasetMetadata]) -> dict[str, float]:
     totals: Counter[str] = Counter()
-    for lesson in lessons:
-        totals.update(lesson.risks)
-    return {choice: total / len(lessons) for choice, total in totals.items()}
+    for metadata in datasets:
+        totals.update(metadata.risks)
+    return {choice: total / len(datasets) for choice, total in totals.items()}
 
 
-def warm_start(lessons: list[DatasetMetadata], space: ConfigurationSpace, budget: int) -> list[Config]:
+def warm_start(datasets: list[DatasetMetadata], space: ConfigurationSpace, budget: int) -> list[Config]:
     """Each dataset's best in turn, then its second best, for up to a quarter of the budget."""
     found: list[Config] = []
-    for config in filter(None, chain(*zip_longest(*(lesson.best for lesson in lessons)))):
+    for config in filter(None, chain(*zip_longest(*(metadata.best for metadata in datasets)))):
         if config not in found and _belongs(config, space):
             found.append(config)
     if not found:

@@ -116,9 +116,9 @@ def _other_values(listed: Array, kind: int, value: float, found: Array) -> int:
         return NEIGHBOURS
     centre, count = _nearest(listed, value), 0
     is_sampled = kind == INTEGER and len(listed) > NEIGHBOURS + 1
-    draws, reach = (5 * NEIGHBOURS if is_sampled else 0), (1 if kind == ORDINAL else len(listed))
+    draws, max_step = (5 * NEIGHBOURS if is_sampled else 0), (1 if kind == ORDINAL else len(listed))
     # The integers that the random steps leave wanting are made up with the nearest ones.
-    for attempt in range(draws + 2 * reach):
+    for attempt in range(draws + 2 * max_step):
         distance, side = divmod(attempt - draws, 2)
         at = _nearest(listed, _step_from(value)) if attempt < draws else centre + (distance + 1) * (1 - 2 * side)
         is_new = 0 <= at < len(listed) and at != centre

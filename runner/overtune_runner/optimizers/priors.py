@@ -8,7 +8,7 @@ import numpy as np
 from ConfigSpace import ConfigurationSpace
 from scipy.special import log_ndtr, logit, ndtr, ndtri
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.types import Array, Config
 from overtune_runner.optimizers.bo import Bo, Score
 from overtune_runner.optimizers.vectors import BATCH, choices_of, from_unit, is_numeric, legal_rows, random_vectors
@@ -28,7 +28,7 @@ class Prior:
     def __init__(self, space: ConfigurationSpace, beliefs: Config, width: float) -> None:
         for name, value in beliefs.items():
             if name not in space:
-                raise OvertuneError(unknown("parameter in `prior`", name, space))
+                raise OvertuneError(unknown_choice("parameter in `prior`", name, space))
             if not space[name].legal_value(value):
                 raise OvertuneError(f"`prior` gives {name} the value {value!r}, which it cannot take: {space[name]}.")
         self._space, self._width = space, width

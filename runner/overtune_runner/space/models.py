@@ -7,7 +7,7 @@ from typing import Any
 
 from ConfigSpace import ConfigurationSpace
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.types import Config, Task
 from overtune_runner.core.versions import RESULTS_VERSION, SINGLE_PRECISION_SINCE
 from overtune_runner.space.component import Component
@@ -36,7 +36,7 @@ class Models:
             return cls(own=load(space, files, SearchSpace))
         named = {learner for learner in learners if isinstance(learner, str)}
         for name in sorted(named.difference(LEARNERS)):
-            raise OvertuneError(unknown("learner", name, LEARNERS))
+            raise OvertuneError(unknown_choice("learner", name, LEARNERS))
         chosen = {name: LEARNERS[name] for name in learners_for(metric) if name in named or not learners}
         plugins = (learner for learner in learners if isinstance(learner, Plugin))
         added = {plugin.attribute: load(plugin, files, Component) for plugin in plugins}

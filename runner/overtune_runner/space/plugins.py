@@ -10,7 +10,7 @@ from typing import Any
 
 from ConfigSpace import ConfigurationSpace
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.ids import digest
 from overtune_runner.core.types import Config, Estimator
 from overtune_runner.space.component import Context
@@ -58,7 +58,7 @@ def load(plugin: Plugin, files: Mapping[str, bytes], kind: type, options: Mappin
     _refuse_untracked(plugin, set(sys.modules) - imported - {name})
     if found is None:
         names = [own for own in vars(sys.modules[name]) if not own.startswith("_")]
-        raise OvertuneError(f"{plugin.path}: {unknown('name', plugin.attribute, names)}")
+        raise OvertuneError(f"{plugin.path}: {unknown_choice('name', plugin.attribute, names)}")
     if not (issubclass(found, kind) if isinstance(found, type) else isinstance(found, kind)):
         raise OvertuneError(f"{plugin.path}: {plugin.attribute} is not an overtune.{kind.__name__}.")
     return found

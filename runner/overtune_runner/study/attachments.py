@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field, SerializationInfo, ValidationInfo, field_serializer, model_validator
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.ids import file_hash
 from overtune_runner.core.spec import Spec
 from overtune_runner.study.plugin_uses import uses_of
@@ -30,7 +30,7 @@ class AttachedFile(Spec):
         # A study that comes from a store is pinned already, and its files are not on this machine.
         if not info.context:
             return file
-        file = file.model_copy(update=pinned(info.context["folder"], file.path))
+        file = file.model_copy(update=pin_path(info.context["folder"], file.path))
         if Path(file.path).stat().st_size > MAX_BYTES:
             raise ValueError(f"{file.path} is over the limit of 50 MB.")
         return file._with_uses()
@@ -105,13 +105,13 @@ def attached_files(part: object) -> list[AttachedFile]:
     return [file for child in children for file in attached_files(child)]
 
 
-def pinned(folder: Path, path: str) -> dict[str, str]:
+def pin_path(folder: Path, path: str) -> dict[str, str]:
     """The file's full path and content hash. Raises ValueError if it cannot be read."""
     file = (folder / Path(path).expanduser()).resolve()
     try:
         return {"path": str(file), "sha256": file_hash(file)}
     except FileNotFoundError:
-        reason = unknown("file", file.name, sorted(near.name for near in file.parent.glob("*.*")))
+        reason = unknown_choice("file", file.name, sorted(near.name for near in file.parent.glob("*.*")))
         raise ValueError(f"in {file.parent}, {reason}") from None
     except OSError as error:
         raise ValueError(f"cannot read {file}: {error.strerror}.") from None

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.versions import READER_VERSION
-from overtune_runner.study.attachments import pinned
+from overtune_runner.study.attachments import pin_path
 from overtune_runner.study.spec import DatasetSpec, Experiment, Study
 from overtune_runner.study.table_options import reason_of
 
@@ -33,7 +33,7 @@ def read_study(path: Path) -> Study:
     single = "experiments" not in document
     for key in document:
         if key not in (keys := [*Experiment.model_fields, "experiments"]):
-            raise OvertuneError(f"{path}, line {_line(root, [key])}: {unknown('key', key, keys)}")
+            raise OvertuneError(f"{path}, line {_line(root, [key])}: {unknown_choice('key', key, keys)}")
     # Top-level settings are the defaults of every experiment.
     shared = {key: value for key, value in document.items() if key not in ("name", "experiments")}
     blocks = [{"name": "main"}] if single else document["experiments"]
@@ -81,7 +81,7 @@ def _pin_file(dataset: DatasetSpec, study_path: Path) -> DatasetSpec:
     if dataset.path is None:
         return dataset
     try:
-        return dataset.model_copy(update=pinned(study_path.parent, dataset.path) | {"reader_version": READER_VERSION})
+        return dataset.model_copy(update=pin_path(study_path.parent, dataset.path) | {"reader_version": READER_VERSION})
     except ValueError as error:
         raise OvertuneError(f"{study_path}: datasets: path: {error}") from None
 

@@ -21,7 +21,7 @@ class Staging:
     replace: bool = False
 
 
-def succeed(store: Store, study: Study, staging: Staging, on_note: Callable[[str], None]) -> Study:
+def supersede_stored_study(store: Store, study: Study, staging: Staging, on_note: Callable[[str], None]) -> Study:
     """The study as its manifest should list it. A limit on repetitions hides none that are stored or listed."""
     earlier, planned = stored_manifest(store, study.name), plan_runs(study)
     stored = {PurePath(key).stem for key in store.versions("traces")}

@@ -44,16 +44,16 @@ DATASETS = """
 
 def gather_experience(warehouse: Warehouse) -> Experience:
     good = warehouse.query(GOOD_TRIALS).partition_by("data_hash", as_dict=True)
-    lessons = [
+    metadata = [
         DatasetMetadata(
             **dataset, risks=_risks(good[dataset["data_hash"],]), best=_best(warehouse, dataset["data_hash"])
         )
         for dataset in warehouse.query(DATASETS).sort("dataset").to_dicts()
         if (dataset["data_hash"],) in good
     ]
-    if not lessons:
+    if not metadata:
         raise OvertuneError(f"{warehouse.store} holds too few trials with a test loss to learn from.")
-    return Experience(lessons=lessons)
+    return Experience(lessons=metadata)
 
 
 def _best(warehouse: Warehouse, data_hash: str) -> list[Config]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from overtune_runner.core.errors import OvertuneError, unknown
+from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.data.class_count import ClassCount
 from overtune_runner.data.columns import column_named
 from overtune_runner.data.limits import check_size
@@ -21,7 +21,7 @@ def read_raw(
 ) -> RawTable:
     """The table whose header names `a_column`. A text file that is not Unicode is in `code_page`, if that is known."""
     if (suffix := path.suffix.lower()) not in SUFFIXES:
-        raise OvertuneError(unknown("file type", suffix, SUFFIXES))
+        raise OvertuneError(unknown_choice("file type", suffix, SUFFIXES))
     try:
         with path.open("rb"):
             check_size(path.stat().st_size)

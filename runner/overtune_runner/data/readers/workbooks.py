@@ -8,7 +8,7 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from overtune_runner.core.errors import OvertuneError, option, unknown
+from overtune_runner.core.errors import OvertuneError, option, unknown_choice
 from overtune_runner.data.columns import column_named
 from overtune_runner.data.limits import check_shape, check_size
 from overtune_runner.data.raw_table import RawTable, header_position, trimmed, with_header
@@ -26,7 +26,7 @@ def read_sheet(path: Path, wanted: str | None, a_column: str) -> RawTable:
         _check_extent(path)
         book = fastexcel.read_excel(path)
         if wanted is not None and not (wanted := column_named(book.sheet_names, name := wanted)):
-            raise OvertuneError(unknown("sheet", name, book.sheet_names))
+            raise OvertuneError(unknown_choice("sheet", name, book.sheet_names))
         sheets = {title: _cells(book, title, "string") for title in ([wanted] if wanted else book.sheet_names)}
         heads = {title: cells.head(HEADER_WITHIN_ROWS).fill_null("").rows() for title, cells in sheets.items()}
         having = [title for title, rows in heads.items() if any(column_named(list(row), a_column) for row in rows)]

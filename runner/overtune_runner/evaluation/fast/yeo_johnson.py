@@ -32,9 +32,9 @@ def best_power(x: Array) -> float:
         return float(-likelihood) if FLOAT.smallest_normal <= spread < np.inf else np.inf
 
     # The widest range in which the variance of values 20 times larger stays representable.
-    reach = np.log1p(20 * np.abs(x).max())
-    low = (np.log(FLOAT.tiny) - np.log(FLOAT.eps)) / 2 / reach
-    high = (np.log(FLOAT.max) + np.log(FLOAT.eps)) / 2 / reach
+    log_span = np.log1p(20 * np.abs(x).max())
+    low = (np.log(FLOAT.tiny) - np.log(FLOAT.eps)) / 2 / log_span
+    high = (np.log(FLOAT.max) + np.log(FLOAT.eps)) / 2 / log_span
     if negative.all():
         low, high = 2 - high, 2 - low
     elif negative.any():
