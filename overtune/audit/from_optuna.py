@@ -1,4 +1,4 @@
-"""Optuna's storages, opened through Optuna."""
+"""Read searches from Optuna's storages, through Optuna itself."""
 
 import shutil
 import tempfile
@@ -14,8 +14,8 @@ STATUSES: dict[str, Status] = {"COMPLETE": "ok", "FAIL": "error", "PRUNED": "sto
 
 
 def read_optuna(source: str | Path, hints: Hints) -> list[Search]:
-    """`source` is a database address, or an SQLite or journal file."""
-    # It is slow to import, and other sources do without it.
+    """Read the studies in `source`, which is a database address, an SQLite file or a journal file."""
+    # Optuna is slow to import, and the other sources do not need it.
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -1,4 +1,4 @@
-"""SMAC 2's output folders."""
+"""Read searches from SMAC 2's output folders."""
 
 import json
 from collections import defaultdict
@@ -11,7 +11,7 @@ from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.trial import Status
 
 HISTORY = "runhistory.json"
-# Up to 2.2, an entry is an array in this order.
+# Up to SMAC 2.2, a run history entry is an array with its fields in this order.
 OLD_FIELDS = ("config_id", "instance", "seed", "budget", "cost", "time", "status", "starttime", "endtime",
               "additional_info")  # fmt: skip
 RUNNING = 0

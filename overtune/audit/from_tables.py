@@ -1,4 +1,4 @@
-"""A saved `cv_results_`, or any table with a row for each trial."""
+"""Read a search from a saved `cv_results_`, or from any table with one row per trial."""
 
 import re
 from dataclasses import replace
@@ -60,7 +60,7 @@ def read_table(path: Path, hints: Hints) -> Search:
             )
     if not scorer:
         return Search(path.stem, "table", _direction(val, numbers[val], hints), trials)
-    # Its "test" is validation, higher is always better, and a grid's order means nothing.
+    # In `cv_results_`, "test" means validation, higher is always better, and the row order means nothing.
     search = Search(path.stem, "scikit-learn", "maximize", trials, ordered=False, adaptive=False)
     return replace(search, metric=_metric_of(scorer[1]))
 
@@ -83,7 +83,7 @@ def _numbers(raw: RawTable, hints: Hints) -> pl.DataFrame:
 
 
 def _config(cells: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
-    """Without the parameters that were inactive."""
+    """Return a row's configuration, without its inactive parameters."""
     return {
         re.sub(r"^(params?|config)[_./]", "", name): cells[name]
         for name in parameters

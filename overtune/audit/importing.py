@@ -20,7 +20,10 @@ IMPORTED = "imported"
 
 
 def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]], folder: str) -> list[str]:
-    """They join the study of that name. Returns their titles in it, which name their `folder` where they must."""
+    """Add the searches to the study `name` and return their titles in it.
+
+    A title includes `folder` if another search already has the plain name.
+    """
     earlier, titles = manifest.stored_manifest(store, name), []
     if earlier and earlier.study:
         raise OvertuneError(f"{store} has a study named {name!r} that was not imported. Give another --name.")
@@ -60,7 +63,7 @@ def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]
 
 
 def _continues(rows: list[dict[str, Any]], store: Store, listed: dict[str, Any] | None) -> bool:
-    """Whether these trials include all those of the listed search, if there is one."""
+    """Return whether these trials include all trials of the listed search, or no search is listed."""
     if listed is None or (trace := read_trace(store, listed["run_id"], ["config", "val_loss"])) is None:
         return True
     return {tuple(row.values()) for row in trace.trials.to_pylist()} <= {

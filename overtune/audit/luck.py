@@ -11,12 +11,12 @@ from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.types import Array
 
 FILE = Path(__file__).with_name("luck.json")
-# Metrics that no search of ours was calibrated for, and the nearest one that was.
+# Metrics without a calibration of their own use that of the nearest calibrated metric.
 STAND_INS = {"precision": "f1", "recall": "f1", "cost": "brier"}
 
 
 def noise_unit(metric: str, loss: float, n_val: int) -> float:
-    """Proportional to the standard error of a loss on that many rows."""
+    """Return a value proportional to the standard error of a loss on `n_val` rows."""
     if METRICS[metric].is_rate:
         rate = (loss * n_val + 1) / (n_val + 2)
         return float(np.sqrt(rate * (1 - rate) / n_val))
@@ -24,12 +24,12 @@ def noise_unit(metric: str, loss: float, n_val: int) -> float:
 
 
 def selection_pressure(trials: int) -> float:
-    """The best of that many independent standard normal draws grows as this."""
+    """Return sqrt(2 ln n), the rate at which the maximum of n independent standard normal draws grows."""
     return float(np.sqrt(2 * np.log(trials)))
 
 
 def expected_luck(metric: str, losses: Array, n_val: int, adaptive: bool | None) -> Estimate:
-    """The winner's true loss less its validation loss, with a 90% range."""
+    """Estimate the winner's true loss minus its validation loss, with a 90% range."""
     fitted, unit = calibration()[STAND_INS.get(metric, metric)], noise_unit(metric, losses.min(), n_val)
     slopes = [fitted["adaptive"] if adaptive else fitted["independent"]]
     slopes = [fitted["independent"], fitted["adaptive"]] if adaptive is None else slopes

@@ -58,7 +58,7 @@ class Recorder:
                 raise InvalidValueError(
                     f"{self.metric} takes labels or all of predict_proba's columns, not one of them."
                 )
-            # A class that no validation row has gets a place after the others.
+            # A predicted class that no validation row has is numbered after the known classes.
             places = {label: place for place, label in enumerate(classes.tolist())}
             calls = np.array([places.get(label, len(classes)) for label in predicted.tolist()])
             if (calls == len(classes)).all():

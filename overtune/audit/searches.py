@@ -1,4 +1,4 @@
-"""Another tool's search, in that tool's own numbers."""
+"""Types for a search made by another tool, with scores in that tool's own form."""
 
 import math
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ MAX_TRIALS = 1_000_000
 
 @dataclass(frozen=True)
 class Hints:
-    """What the user says about a search, because its files do not."""
+    """Facts that the user supplies about a search because its files do not record them."""
 
     val: str | None = None
     test: str | None = None
@@ -67,7 +67,7 @@ class Search:
 
 @dataclass(frozen=True)
 class Scale:
-    """Between a tool's values and our losses: loss = offset + factor * value."""
+    """The conversion between a tool's scores and overtune's losses: loss = offset + factor * value."""
 
     offset: float
     factor: float
@@ -105,7 +105,7 @@ def finite(value: object) -> float | None:
 
 
 def named_extras(extras: list[dict[str, Any]], hints: Hints) -> list[dict[str, Any]]:
-    """Each trial's `test` and `folds`, from the free-form fields that SMAC and Optuna keep with it."""
+    """Return each trial's `test` and `folds`, from the free-form fields that SMAC and Optuna keep with it."""
     known = sorted({key for fields in extras for key in fields})
     for name in filter(None, (hints.test, hints.folds)):
         if name not in known:

@@ -1,4 +1,4 @@
-"""Tells from a path or an address which tool wrote it."""
+"""Detect which tool wrote a path or a database address, and read its searches."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""All that a search's files allow us to say about its winner, and what is missing for the rest."""
+"""Audit a search: report what its files show about the winner, and what is missing to say more."""
 
 from dataclasses import dataclass, field
 
@@ -18,7 +18,7 @@ from overtune_runner.core.types import Array, Config
 
 @dataclass
 class Audit:
-    """docs/audit.md describes each field. Trials count from 1."""
+    """The result of auditing one search. Trials count from 1, and docs/audit.md describes each field."""
 
     name: str
     tool: str
@@ -31,7 +31,7 @@ class Audit:
     best_config: Config
     validation_loss: float
     val_size: int | None
-    # Of the winner's true loss, by method, the most trusted first.
+    # Estimates of the winner's true loss by method, with the most trusted first.
     estimates: dict[str, Estimate] = field(default_factory=dict)
     within_one_error: int | None = None
     enough_trials: int | None = None

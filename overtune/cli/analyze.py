@@ -38,7 +38,7 @@ def analyze(
             continue
         if only != "explanations":
             planned = distinct_runs(limit_repetitions(manifest.study, repetitions), manifest.results_version)
-            # A problem has no rows to fit again or to resample.
+            # A benchmark problem has no rows to refit on or to resample.
             runs = [run for run in planned if run.is_stored(stored) and not run.group.dataset.problem]
             trusted = [run for run in runs if trust_plugins or not run.group.has_plugin]
             can_search_again = manifest.results_version == RESULTS_VERSION

@@ -60,12 +60,12 @@ def app(
     print_out(f"Showing {'the demo' if demo else store} at http://{address}:{port} (Ctrl-C stops it).")
     script = str(files("overtune_app").joinpath("main.py"))
     options = [f"--{key}={value}" for key, value in settings.items()]
-    # A fresh process, which holds none of what the build has loaded.
+    # A fresh process does not hold the memory that the build used.
     os.execv(sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", script, *options, "--", store.location])
 
 
 def _demo_store() -> Store:
-    # By version, so that no file of an earlier demo stays among these.
+    # Each version has its own folder, so that no file of an earlier demo is left in it.
     folder = user_cache_path("overtune") / version("overtune") / "demo"
     shutil.copytree(str(files("overtune_app").joinpath("demo")), folder, dirs_exist_ok=True)
     return Store(folder)

@@ -38,7 +38,7 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def from_flags(context: typer.Context, kind: type[Options], **others: object) -> Options:
-    """Check the command's flags that are options of that kind. From here on, messages spell options as flags."""
+    """Validate the command's flags that are fields of `kind`. Later messages spell options as flags."""
     OPTIONS_ARE_FLAGS.set(True)
     return checked_options(kind, **{k: v for k, v in context.params.items() if k in kind.model_fields} | others)
 

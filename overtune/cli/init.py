@@ -40,7 +40,7 @@ def init(
 ) -> None:
     if (data is None) != (target is None):
         raise OvertuneError("--data and --target go together.")
-    # JSON's strings are YAML's too, whatever they hold.
+    # A JSON string is also a valid YAML string, whatever it contains.
     path = data and json.dumps(os.path.relpath(data, file.parent), ensure_ascii=False)
     dataset = (
         f"{{path: {path}, target: {json.dumps(target, ensure_ascii=False)}}}" if data else "{builtin: breast_cancer}"

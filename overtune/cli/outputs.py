@@ -20,9 +20,9 @@ HIDDEN = ".overtune-"
 @dataclass(frozen=True)
 class Output:
     folder: Path
-    # Tells its receipt from others in the folder.
+    # The label distinguishes this output's receipt from others in the folder.
     label: str
-    # What it holds, as in "the report of the study a".
+    # What the output holds, as in "the report of the study a".
     purpose: str
 
     @classmethod
@@ -30,7 +30,7 @@ class Output:
         return cls(path.parent, path.name, purpose)
 
     def check(self, names: Iterable[str], alone: bool = False) -> None:
-        """Refuses if one of these files is in the way or, where the output must stand `alone`, if anything else is."""
+        """Raise an error if one of these files would be overwritten or, with `alone`, if the folder has other files."""
         try:
             nearest = next(path for path in (self.folder, *self.folder.absolute().parents) if os.path.lexists(path))
             if not nearest.is_dir() or not os.access(nearest, os.W_OK):
@@ -54,7 +54,7 @@ class Output:
 
     @contextmanager
     def written(self) -> Iterator[Path]:
-        """Gives an empty folder to write into. Its files are moved into place only once all are there."""
+        """Yield an empty folder to write into, and move its files into place once all are written."""
         self.check([])
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ class Output:
         hashes = {str(path.relative_to(scratch)): file_hash(path) for path in scratch.rglob("*") if path.is_file()}
         self.check(hashes)
         earlier = {name: file_hash(self.folder / name) for name in self._own_files()[1]}
-        # With the earlier hashes too, so that a rerun knows every file if this stops halfway.
+        # The earlier hashes are kept too, so that a rerun recognizes every file if this stops halfway.
         receipt = {"purpose": self.purpose, "files": sorted({*hashes.items(), *earlier.items()})}
         (draft := scratch / self._receipt.name).write_text(json.dumps(receipt))
         draft.replace(self._receipt)
@@ -79,7 +79,7 @@ class Output:
             (scratch / name).replace(self.folder / name)
 
     def _own_files(self) -> tuple[str, list[str]]:
-        """The receipt's purpose, and those of its files that are still as they were written."""
+        """Return the receipt's purpose, and the names of its files that are unchanged since they were written."""
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError):
             receipt, inside = json.loads(self._receipt.read_bytes()), self.folder.resolve()
             paths = ((name, sha256, self.folder / name) for name, sha256 in receipt["files"])

@@ -12,7 +12,7 @@ from overtune_runner.study.plan import Run
 
 
 class RunProgress:
-    """Weighs each trial by its run's estimated cost, so that the time left allows for slow runs to come."""
+    """A progress display that weights trials by estimated cost, so the time left allows for slow runs to come."""
 
     def __init__(self, runs: list[Run]) -> None:
         self._left = {id(run): run_cost(run.group).cpu_seconds for run in runs}

@@ -58,7 +58,7 @@ def export(
     with output.written() as folder:
         runs = export_study(store, manifest, Store(folder))
         size = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
-    # A warehouse that was built from the earlier export would go on showing that.
+    # A warehouse built from the earlier export would keep showing the old results.
     if (out / WAREHOUSE_KEY).exists():
         build_and_report(Store(out))
     print_out(f"Wrote {count(runs, 'run')} to {out} ({size / 1e6:.1f} MB). `overtune app --store {out}` opens it.")

@@ -43,7 +43,7 @@ def status(
 
 
 def describe_gaps(statuses: list[RunStatus]) -> bool:
-    """Names the runs without a result, failures first. Returns whether there are none."""
+    """Print the runs that have no result, failures first, and return whether every run is done."""
     gaps = defaultdict(list)
     for status in sorted(statuses, key=lambda status: status.state == "missing"):
         if status.state != "done":

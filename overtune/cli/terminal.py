@@ -1,4 +1,4 @@
-"""Prints users' text as text: no markup, and no control characters."""
+"""Print to the terminal with markup disabled and control characters removed, since text may come from users."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence

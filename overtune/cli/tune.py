@@ -75,7 +75,7 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
         columns = read_columns(spec)
         features, labels, task = split_target(columns.frame, columns.target or "", spec.task, columns.notes)
         columns = replace(columns, frame=features)
-        # Only now, so that a mistake in the file is named without waiting for scikit-learn.
+        # These imports come late, so that a mistake in the file is reported without waiting for scikit-learn.
         from overtune.cli.tune_wording import describe_problem, describe_result
         from overtune.tune.problem import prepare_problem
         from overtune.tune.saving import SavedModel, save_model
@@ -84,7 +84,7 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
         problem = prepare_problem(
             columns, values_of(labels), [] if task == "regression" else levels_of(labels), settings
         )
-        # The rows are now held as a matrix.
+        # The problem holds the rows as a matrix, so the frame's memory can be freed.
         features = features.clear()
         columns = replace(columns, frame=features)
         describe_problem(str(path), columns, problem)
@@ -120,6 +120,6 @@ def parse_costs(entries: list[str]) -> Costs:
 
 
 def _unused_folder(stem: str) -> Path:
-    """So that no earlier model is lost to a default."""
+    """Return a folder name that is not taken, so that the default never overwrites an earlier model."""
     names = (Path(f"{stem}-model{f'-{n}' * (n > 1)}") for n in count(1))
     return next(name for name in names if not name.exists())

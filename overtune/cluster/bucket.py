@@ -31,7 +31,7 @@ def cluster_credentials(namespace: str) -> dict[str, str]:
 
 @contextmanager
 def open_bucket(namespace: str, location: str | None) -> Iterator[Store]:
-    """With the pods' endpoint and key. Where they have no key, with the user's own."""
+    """Open the bucket with the pods' endpoint and key, or with the user's own key if the pods have none."""
     settings: dict[str, str] = {}
     # Someone who has only Argo Server gives --store, and their own AWS variables.
     with suppress(NoClusterError, NotFoundError):
@@ -54,7 +54,7 @@ def open_bucket(namespace: str, location: str | None) -> Iterator[Store]:
 
 @contextmanager
 def _forwarded(service: str, namespace: str, port: int) -> Iterator[int]:
-    """A loopback port that leads to the service's pod, as `kubectl port-forward` gives."""
+    """Yield a loopback port that is forwarded to the service's pod, like `kubectl port-forward`."""
     labels = fetch(core().read_namespaced_service, service, namespace)["spec"]["selector"]
     selector = ",".join(f"{key}={value}" for key, value in labels.items())
     pods = fetch(core().list_namespaced_pod, namespace, label_selector=selector, field_selector="status.phase=Running")
@@ -66,7 +66,7 @@ def _forwarded(service: str, namespace: str, port: int) -> Iterator[int]:
 
     class Relay(socketserver.BaseRequestHandler):
         def handle(self) -> None:
-            # A client of its own, because `portforward` alters the one that it is given.
+            # Each connection needs its own client, because `portforward` alters the one that it is given.
             api = client.CoreV1Api(client.ApiClient(api_client().configuration))
             tunnel = portforward(api.connect_get_namespaced_pod_portforward, pod, namespace, ports=str(port))
             peers = {self.request: tunnel.socket(port), tunnel.socket(port): self.request}

@@ -41,7 +41,7 @@ def core() -> client.CoreV1Api:
 
 
 def call(method: Callable[..., Any], *arguments: Any, **options: Any) -> bytes:
-    """Calls a method of the Kubernetes or the Argo client, and gives the response's body."""
+    """Call a method of the Kubernetes or Argo client, and return the response body."""
     try:
         response = method(*arguments, **options, _preload_content=False, _request_timeout=TIMEOUT_SECONDS)
         status, body = response.status, response.data

@@ -20,13 +20,13 @@ from overtune_runner.study.plan import plan_runs
 def submit_study(
     argument: str, namespace: str, location: str | None, template: Path | None, overrides: dict[str, object]
 ) -> Iterator[str]:
-    """Upload the study and start its workflow, with a sentence for each step that is done."""
+    """Upload the study and start its workflow, yielding a message after each step."""
     workflow, workflows = _read_workflow(template), connect(namespace)
     with open_bucket(namespace, location) as store:
         study = open_study(argument, store, None, staging=True)
         plan_runs(study)
         stage_files(store, study)
-        # The cluster fetches the rest itself.
+        # Only local data is uploaded, since the cluster can download the other datasets itself.
         for dataset in filter(is_local, study.datasets.values()):
             yield f"Uploaded {stage_dataset(store, study, dataset).name}."
         parameters = {**overrides, "study": upload_study(store, study), "store": store.location}

@@ -1,4 +1,4 @@
-"""Workflows, through the Kubernetes API or through Argo Server."""
+"""Create and read Argo workflows, through the Kubernetes API or through Argo Server."""
 
 import json
 import os
@@ -38,15 +38,15 @@ class ThroughKubernetes:
             pod_name = pod["metadata"]["name"]
             try:
                 log = call(core().read_namespaced_pod_log, pod_name, self._namespace, container="main", tail_lines=tail)
-            except NotFoundError:  # It has just succeeded, and been removed.
+            except NotFoundError:  # The pod has just succeeded and been removed.
                 continue
-            except OvertuneError as error:  # It has not started, or its node is gone.
+            except OvertuneError as error:  # The pod has not started, or its node is gone.
                 log = str(error).encode()
             yield from ((pod_name, line) for line in log.decode(errors="replace").splitlines())
 
 
 class ThroughArgoServer:
-    """Takes its settings from the variables that the `argo` command uses."""
+    """A client for Argo Server, configured by the same environment variables as the `argo` command."""
 
     def __init__(self, namespace: str) -> None:
         address = os.environ["ARGO_SERVER"]

@@ -1,4 +1,4 @@
-"""How good the refitted blend really is. docs/tune.md has the method."""
+"""Estimate the refitted blend's loss on new rows. docs/tune.md describes the method."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,11 +16,11 @@ from overtune_runner.core.types import Array, Config
 
 PARTS = 10
 CURVE_FOLDS = 2
-# The part of the loss that more rows remove is taken to shrink as rows to the minus this.
+# The reducible part of the loss is assumed to shrink as n_rows ** -CURVE_POWER.
 CURVE_POWER = 0.5
 # Folds share their training rows, so the loss varies more than independent rows would make it.
 ERROR_INFLATION = 1.15
-# The one-sided chance of claiming that something was learned from noise.
+# The one-sided significance level for claiming that the model learned something.
 FALSE_CLAIMS = 0.005
 
 
@@ -28,22 +28,25 @@ FALSE_CLAIMS = 0.005
 class Assessment:
     validation_loss: float
     estimated_loss: float
-    # For 90%.
+    # This is a 90% interval for the loss on new rows.
     interval: tuple[float, float]
     baseline_loss: float
     learned: bool
-    # What the second half of the trials took off the loss.
+    # How much the second half of the trials lowered the loss.
     late_gain: float
     more_tuning_may_help: bool
 
     def in_unit(self, unit: float) -> "Assessment":
-        """Return it for the target as the user gave it, and not as it was standardized."""
+        """Return the assessment in the target's original unit instead of the standardized one."""
         losses: dict[str, Any] = {name: unit * value for name, value in vars(self).items() if isinstance(value, float)}
         return replace(self, interval=(unit * self.interval[0], unit * self.interval[1]), **losses)
 
 
 def refit_factor(fitter: Fitter, folds: list[Fold], blender: Blender, configs: list[Config]) -> float:
-    """What fitting on all rows multiplies the squared error by, judging by what halving the rows does."""
+    """Estimate the factor by which refitting on all rows changes the squared error.
+
+    It is extrapolated from the effect of halving the training rows.
+    """
     weights, ends = blender.weights, np.cumsum([0, *(len(fold.val) for fold in folds)])
     whole, halved = 0.0, 0.0
     for position in range(len(folds))[-CURVE_FOLDS:]:
@@ -51,7 +54,7 @@ def refit_factor(fitter: Fitter, folds: list[Fold], blender: Blender, configs: l
         half = fold.at_fidelity(0.5)
         try:
             blended = sum(weights[m] * fitter.validate(configs[m], half)[0] for m in np.flatnonzero(weights))
-        except Exception:  # Too few rows for a member, so there is no curve to extend.
+        except Exception:  # A member cannot be fitted on so few rows, so there is no curve to extend.
             return 1.0
         whole += ((blender.blend(weights, rows) - blender.targets(rows)) ** 2).sum()
         halved += ((blended - blender.targets(rows)) ** 2).sum()
@@ -61,18 +64,21 @@ def refit_factor(fitter: Fitter, folds: list[Fold], blender: Blender, configs: l
 
 
 def assess(blender: Blender, structure: Structure, factor: float) -> Assessment:
-    """`structure` describes the validated rows, and `factor` is refit_factor's."""
+    """Estimate the blend's true loss.
+
+    `structure` describes the validated rows, and `factor` comes from `refit_factor`.
+    """
     scorer, truth, rows = blender.scorer, blender.truth, np.arange(len(blender.truth))
     units = next(values for values in (structure.groups, structure.times, rows) if values is not None)
     n_units = len(np.unique(units))
     parts = [fold.val for fold in Structure(groups=units).folds(rows, min(PARTS, n_units))]
     if structure.times is not None:
-        # Rows that are near in time are alike, so whole stretches are drawn.
+        # Rows that are close in time are alike, so the bootstrap draws whole blocks of them.
         units = rows * (n_units := min(n_units, 5 * PARTS)) // len(rows)
     predicted = blender.cross_fitted(parts)
     loss, error = scorer.loss(truth, predicted), scorer.standard_error(truth, predicted, units)
 
-    # A recall of 1 takes no learning at all.
+    # Always predicting one class gives a recall of 1, so the gain is measured in balanced accuracy.
     gain_scorer = replace(scorer, metric="balanced_accuracy") if scorer.metric == "recall" else scorer
     gain, drawn = _gain(gain_scorer, truth, trivial_prediction(gain_scorer, truth), predicted, units)
     learned = gain > stats.t.isf(FALSE_CLAIMS, n_units - 1) * max(drawn.std(ddof=1), 1e-12)
@@ -86,7 +92,7 @@ def assess(blender: Blender, structure: Structure, factor: float) -> Assessment:
     estimate = loss * (factor ** (0.5 if is_root else 1) if learned else 1)
     weights = blender.weights
     raw = scorer.loss(truth, blender.decision(weights).for_scoring(blender.blend(weights), scorer))
-    # Both corrections are themselves uncertain: that for the choice, and the step along the learning curve.
+    # The corrections for selection bias and for the learning curve are uncertain too, so they widen the interval.
     spread = math.hypot(
         ERROR_INFLATION * error * (estimate / loss if loss else 1), (loss - raw) / 3, (loss - estimate) / 2
     )
@@ -104,7 +110,7 @@ def assess(blender: Blender, structure: Structure, factor: float) -> Assessment:
 
 
 def trivial_prediction(scorer: Scorer, truth: Array) -> Array:
-    """The best prediction that ignores the features."""
+    """Return the best prediction that ignores the features."""
     options = [scorer.constant_prediction(truth)]
     if scorer.metric in ("f1", "precision"):
         options.append(np.int64(scorer.n_classes - 1))
@@ -112,7 +118,7 @@ def trivial_prediction(scorer: Scorer, truth: Array) -> Array:
 
 
 def _gain(scorer: Scorer, truth: Array, before: Array, after: Array, units: Array) -> tuple[float, Array]:
-    """How much lower the loss is after, on the rows as they are and in each bootstrap draw."""
+    """Return how much lower the loss of `after` is than that of `before`, overall and in each bootstrap draw."""
     drawn = [
         scorer.weighted(truth, before, weights) - scorer.weighted(truth, after, weights)
         for weights in bootstrap_weights(units, ERROR_DRAWS)
@@ -121,7 +127,10 @@ def _gain(scorer: Scorer, truth: Array, before: Array, after: Array, units: Arra
 
 
 def _interval(estimate: float, half_width: float, scorer: Scorer, n_units: int) -> tuple[float, float]:
-    """Symmetric in the logarithm, because a loss that came out low also comes with too low an error."""
+    """Return an interval that is symmetric on the log scale.
+
+    A loss that came out too low also has too low a standard error.
+    """
     low, high = estimate * np.exp(np.array([-1, 1]) * min(half_width / estimate, 5)) if estimate else (0.0, 0.0)
     # Even with no mistake in n rows, a rate of 3 in n is plausible.
     return float(low), float(np.clip(high, min(3 / n_units, 1), 1) if METRICS[scorer.metric].is_rate else high)

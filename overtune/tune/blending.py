@@ -1,4 +1,4 @@
-"""From the trials' validation predictions to one decision: how much each counts, and when to call which class."""
+"""Blend the trials' validation predictions: choose each trial's weight, and the rule that picks a class."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,9 +17,9 @@ FREQUENCY_POWERS = {"balanced_accuracy": [1.0], "recall": [1.0], "f1": [0.0, 0.2
 
 @dataclass(frozen=True)
 class Decision:
-    # Both None for regression.
+    # The class frequencies. This and `utilities` are None for regression.
     frequencies: Array | None = None
-    # True class by called class. The call with the highest expected utility is made.
+    # Utilities by true and then predicted class. The class with the highest expected utility is predicted.
     utilities: Array | None = None
 
     def probabilities(self, blended: Array) -> Array:
@@ -27,7 +27,7 @@ class Decision:
         return np.asarray((1 - SMOOTHING) * blended + SMOOTHING * self.frequencies)
 
     def calls(self, blended: Array) -> Array:
-        """Labels or values."""
+        """Return the predicted labels, or the predicted values for regression."""
         if self.utilities is None:
             return blended[:, 0]
         return np.asarray((self.probabilities(blended) @ self.utilities).argmax(axis=1))
@@ -37,10 +37,13 @@ class Decision:
 
 
 class Blender:
-    """Squared error guides the blend for most metrics: an error rate is too coarse to rank near-equal blends."""
+    """Chooses the weights of a blend of trials.
+
+    Most metrics use squared error for this, since an error rate is too coarse to rank near-equal blends.
+    """
 
     def __init__(self, scorer: Scorer, truth: Array, predictions: Array) -> None:
-        """`predictions` is trials by rows by outputs."""
+        """Take `predictions` of shape (trials, rows, outputs)."""
         self.scorer, self.truth, self.predictions = scorer, truth, predictions
         self._products = self._residual_products(np.arange(len(truth)))
 
@@ -53,7 +56,7 @@ class Blender:
         return self._weights_without(np.empty(0, dtype=int))
 
     def _weights_without(self, without: Array) -> Array:
-        """`without` lists rows that must have no say."""
+        """Return the blend's weights, chosen without the rows in `without`."""
         if self.scorer.metric not in ("mae", "log_loss"):
             return weights_by_squares(self._products - self._residual_products(without))
         rows = np.delete(np.arange(len(self.truth)), without)
@@ -76,7 +79,7 @@ class Blender:
         return min(options, key=lambda option: self.scorer.loss(self.truth[rows], option.calls(blended)))
 
     def cross_fitted(self, parts: list[Array]) -> Array:
-        """Each part's predictions, with every choice made on the other parts."""
+        """Return each part's predictions, with the weights and the decision rule chosen on the other parts."""
         predicted = []
         for part in parts:
             weights = self._weights_without(part)

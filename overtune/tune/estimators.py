@@ -1,4 +1,4 @@
-"""tune as scikit-learn estimators."""
+"""The scikit-learn estimators that wrap `tune`."""
 
 import numbers
 import warnings
@@ -53,7 +53,7 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         return tags
 
     def _tune(self, frame: pl.DataFrame, y: Array, classes: list[str], **options: Any) -> list[str]:
-        """Returns the classes in the model's order."""
+        """Run the search, set the fitted attributes, and return the classes in the model's order."""
         started, seed = monotonic(), self.random_state
         check_consistent_length(frame, y)
         if len(y) < 2:
@@ -84,7 +84,7 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         return columns
 
     def _frame(self, X: Any, reset: bool) -> pl.DataFrame:
-        """An array's columns are named x0, x1 and so on."""
+        """Convert `X` to a Polars frame. An array's columns are named x0, x1 and so on."""
         if isinstance(X, pl.DataFrame | pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
             columns = X.get_columns() if isinstance(X, pl.DataFrame) else [_from_pandas(c) for _, c in X.items()]
@@ -137,7 +137,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         self.classes_, positions = np.unique(labels, return_inverse=True)
         if len(self.classes_) < 2:
             raise InvalidValueError("The target has only one class, so there is nothing to predict.")
-        # By value, so that 1 names the class 1.0.
+        # Classes are looked up by value, so that 1 refers to the class 1.0.
         names = {label: str(label) for label in self.classes_.tolist()}
         for variants in case_variants(names.values()):
             warnings.warn(

@@ -18,7 +18,7 @@ MAX_CLASSES_TO_ENCODE = 10
 
 @dataclass(frozen=True)
 class Layout:
-    """The numeric columns come first."""
+    """The columns of the feature matrix, in which the numeric ones come before the categorical ones."""
 
     n_numeric: int
     n_levels: list[int]

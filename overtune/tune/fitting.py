@@ -19,7 +19,10 @@ CACHE_BYTES = 1_000_000_000
 
 @dataclass
 class Fitter:
-    """A regression target is standardized. Predictions are rows by classes, or one column of values."""
+    """Fits configurations on subsets of the rows.
+
+    A regression target is standardized. Predictions have one column per class, or one column of values.
+    """
 
     X: Array
     y: Array
@@ -39,7 +42,7 @@ class Fitter:
         return build_learner(config, Context(self.task, len(rows), self.seed)).fit(prepared, y)
 
     def validate(self, config: Config, fold: Fold) -> tuple[Array, float]:
-        """The predictions, and the seconds that they would take with nothing cached."""
+        """Return a fold's validation predictions, and the seconds that they would take with nothing cached."""
         kind = features_of(config)
 
         def prepare_both() -> tuple[Array, Array, float]:

@@ -12,10 +12,10 @@ from sklearn.svm import SVR
 
 from overtune_runner.core.types import Array, Estimator
 
-# A row on the margin gets about 90%.
+# With this slope, a row on the margin gets a probability of about 90%.
 MARGIN_SLOPE = 2.2
 TYPICAL_PAIRS = 1000
-# So many rows of a kernel matrix stay in the processor's cache.
+# A block of this many rows of a kernel matrix fits in the processor's cache.
 BLOCK_ROWS = 256
 
 
@@ -67,7 +67,7 @@ class BatchedSVR(SVR):  # type: ignore[misc]
 
 
 def _margins(machine: Estimator, X: Array) -> Array:
-    """By matrix products. libsvm takes one pair of rows at a time, which is several times slower."""
+    """Compute decision values by matrix products, since libsvm's loop over pairs is several times slower."""
     if not len(vectors := machine.support_vectors_):
         return np.full(len(X), machine.intercept_[0])
     sums = _in_blocks(lambda rows: rbf_kernel(rows, vectors, machine._gamma) @ machine.dual_coef_[0], X)

@@ -1,4 +1,4 @@
-"""The second search space: few learners, each strong somewhere, and all giving probabilities."""
+"""The search space of `tune`: a few learners with different strengths, all of which give probabilities."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from overtune.tune.kernels import BatchedSVR, KernelLeastSquares, SoftMargin
 from overtune_runner.core.types import Config, Estimator
 from overtune_runner.space.component import Component, Context, Range, from_class
 
-# Past this, a tree is grown on a sample of the rows and a network in batches.
+# Above this many rows, trees are grown on a sample and networks are trained in mini-batches.
 MANY_ROWS = 20_000
 UNSCALED = {"features": ("ordinal", "onehot")}
 SCALED = {"features": ("standard", "quantile")}
@@ -17,7 +17,7 @@ SCALED = {"features": ("standard", "quantile")}
 
 @dataclass(frozen=True)
 class Learner(Component):
-    # Time grows as the training rows to this power.
+    # Fitting time is proportional to the number of training rows raised to this power.
     growth: float = 1.15
     max_rows: float = float("inf")
 

@@ -29,12 +29,12 @@ class Model:
     features: dict[str, Estimator]
     members: list[Member]
     decision: Decision
-    # The members predict a regression target less `centre`, over `scale`.
+    # The members predict a standardized regression target, (y - centre) / scale.
     centre: float
     scale: float
 
     def blend(self, frame: pl.DataFrame) -> Array:
-        """For `decision` to turn into calls or probabilities."""
+        """Return the members' weighted output, which `decision` turns into predictions or probabilities."""
         blocks: list[Any] = [np.empty((0, self.n_classes or 1))]
         for rows in frame.iter_slices(BLOCK_ROWS):
             X = self.schema.matrix(rows)

@@ -30,7 +30,7 @@ def _network(features: str, layers: int, alpha: float, steps: int) -> Config:
     return _config("Network", features, units=32, layers=layers, alpha=alpha, max_iter=steps)
 
 
-# Roughly by what each added to the blend per second, on other datasets than docs/tune.md reports on.
+# These are roughly in order of gain to the blend per second, on other datasets than docs/tune.md reports on.
 PORTFOLIO = [
     _config("Linear", "quantile", alpha=10.0),
     _boosting("ordinal", 50, 0.12, 12, 10, 0.4),
@@ -56,7 +56,7 @@ PORTFOLIO = [
 
 
 def proposals(task: Task, n_rows: int, seed: int) -> Iterator[Proposal]:
-    """The portfolio, then random draws without end. Learners that cannot take this many rows are left out."""
+    """Yield the portfolio and then endless random draws, without the learners that cannot take this many rows."""
     usable = {name: learner for name, learner in LEARNERS.items() if n_rows <= learner.max_rows}
     yield from (Proposal(config, "initial") for config in PORTFOLIO if config["learner"] in usable)
     space = space_of({"learner": usable}, task)

@@ -1,4 +1,4 @@
-"""A user's rows, made ready for the search: screened, encoded, given a metric and cut into folds."""
+"""Prepare a user's rows for the search: screen and encode them, pick a metric, and split them into folds."""
 
 from dataclasses import dataclass
 
@@ -18,9 +18,9 @@ from overtune_runner.data.columns import split_column, values_of
 from overtune_runner.data.selection import Columns
 
 FOLDS = 5
-# Past this, one validation set is exact enough. The search then uses a sample, and only the refit all rows.
+# Above the first limit one holdout set is exact enough. Above the second, only the refit uses all rows.
 MAX_ROWS_FOR_FOLDS, MAX_SEARCHED_ROWS = 20_000, 125_000
-# The rarest class has under this much of an equal share: 20% of the rows, with two classes.
+# A target is imbalanced if its rarest class has under this part of an equal share: 20% of the rows, if binary.
 IMBALANCED = 0.4
 FEW_ROWS = 10
 MANY_COLUMNS = 200
@@ -30,11 +30,11 @@ MANY_COLUMNS = 200
 class TuningProblem:
     schema: Schema
     X: Array
-    # A position in `classes`, or a value less `centre`, over `scale`.
+    # Each entry is a position in `classes`, or a standardized value, (y - centre) / scale.
     y: Array
     centre: float
     scale: float
-    # Of two, the positive one is last.
+    # In a binary task, the positive class is last.
     classes: list[str]
     task: Task
     scorer: Scorer
@@ -45,7 +45,10 @@ class TuningProblem:
 
 
 def prepare_problem(columns: Columns, y: Array, classes: list[str], settings: Settings) -> TuningProblem:
-    """The columns do not hold the target. `y` has positions in `classes`, or values where that is empty."""
+    """Build the tuning problem from the feature columns and the target.
+
+    `y` holds positions in `classes`, or values if `classes` is empty.
+    """
     frame, group, time = columns.frame, columns.group, columns.time
     task: Task = "regression" if not classes else "binary" if len(classes) == 2 else "multiclass"
     y, classes = _positive_last(y, classes, settings.positive)
@@ -104,7 +107,7 @@ def _suitable_metric(y: Array, task: Task) -> str:
 def _folds(structure: Structure, n_rows: int, n_columns: int, seed: int) -> list[Fold]:
     ordered = structure.arrange(np.arange(n_rows), seed)
     if n_rows > MAX_SEARCHED_ROWS:
-        # Evenly through the order, so that every group or period stays represented.
+        # The sample is spread over the whole order, so that every group or period stays represented.
         ordered = ordered[np.sort(np.random.default_rng(seed).permutation(n_rows)[:MAX_SEARCHED_ROWS])]
     is_large = n_rows > (MAX_ROWS_FOR_FOLDS / 4 if n_columns > MANY_COLUMNS else MAX_ROWS_FOR_FOLDS)
     if is_large and structure.groups is None and structure.times is None:

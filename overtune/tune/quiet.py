@@ -23,13 +23,13 @@ class _MatchesWhileTuning(type):
 
 
 class _LearnersWarning(Warning, metaclass=_MatchesWhileTuning):
-    """As a filter's category, it matches every warning of a thread that is tuning, and none of any other."""
+    """A filter category that matches every warning from a thread that is tuning, and none from other threads."""
 
 
 @contextmanager
 def quiet_with_thread_limit(cells: int) -> Iterator[None]:
     threads = cpu_count() if cells > THREADED_CELLS else 1
-    # A user's own lower limit stands.
+    # A limit of None keeps any lower limit that the user has set.
     limit = 1 if threads == 1 else None
     with _lock:
         # The warning filters and BLAS's threads belong to the process, so the last fit to end restores them.

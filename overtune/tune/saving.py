@@ -43,7 +43,7 @@ class SavedModel:
 
 def save_model(folder: Path, saved: SavedModel, report: dict[str, Any]) -> None:
     model, schema = saved.model, asdict(saved.model.schema)
-    # Plain containers, so that our own classes may change.
+    # Only plain containers are stored, so that overtune's own classes are free to change.
     content = {
         "format": FORMAT,
         "versions": library_versions(),

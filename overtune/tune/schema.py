@@ -19,11 +19,11 @@ UNSEEN = -1
 @dataclass(frozen=True)
 class Schema:
     numeric: list[str]
-    # Those of `numeric` that are dates or times.
+    # The columns in `numeric` that hold dates or times.
     temporal: list[str]
     # Each categorical column's sorted levels.
     levels: dict[str, list[str]]
-    # None in a model of release 0.2.0.
+    # This is None in a model saved by release 0.2.0.
     spelling: Spelling | None = None
 
     @classmethod
@@ -44,27 +44,27 @@ class Schema:
         return Layout(len(self.numeric), [len(levels) for levels in self.levels.values()], n_classes)
 
     def read(self, raw: RawTable, options: ReadOptions) -> pl.DataFrame:
-        """The model's columns in new rows, typed as they were when it was tuned."""
+        """Return the model's columns from new rows, typed as they were when it was tuned."""
         try:
             cells = [raw.frame[find_column(raw.frame, "column", name)].alias(name) for name in self.names]
         except OvertuneError as error:
             raise OvertuneError(f"the model needs a column that the table lacks: {error}") from None
         if not (self.spelling or raw.separator):
-            # Such a model took a Parquet file's texts as they stood, NA among them.
+            # A model from 0.2.0 took a Parquet file's text as it stood, including "NA".
             return pl.DataFrame(cells)
         numeric = tuple(name for name in self.numeric if name not in self.temporal)
         kinds = options.model_copy(update={"categorical": tuple(self.levels), "numeric": numeric})
         return typed_columns(replace(raw, frame=pl.DataFrame(cells)), kinds, [], self.spelling)[0]
 
     def matrix(self, frame: pl.DataFrame) -> Array:
-        """Numbers, then category codes. A missing or unseen category is -1."""
+        """Return a matrix of the numeric columns and then the category codes. A missing or unseen category is -1."""
         matrix = np.empty((len(frame), len(self.names)))
         for position, name in enumerate(self.names):
             matrix[:, position] = self._codes(frame[name]) if name in self.levels else self._numbers(frame[name])
         return matrix
 
     def unseen(self, frame: pl.DataFrame) -> list[str]:
-        """A sentence for each column that has new categories."""
+        """Return a warning for each column that has categories the model has not seen."""
         counts = {
             name: int((self._codes(frame[name]) == UNSEEN).sum()) - frame[name].null_count() for name in self.levels
         }
@@ -101,5 +101,5 @@ class Schema:
 
 
 def _respelt(texts: pl.Series) -> pl.Series:
-    """Equal for the ways in which programs write one category, such as 007, 7 and 7.0, or TRUE, true and 1."""
+    """Normalize the ways in which programs write one category, such as 007, 7 and 7.0, or TRUE, true and 1."""
     return texts.str.to_lowercase().str.replace(r"^0*(\d+)(\.0)?$", "$1").replace({"true": "1", "false": "0"})

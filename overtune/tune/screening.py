@@ -11,7 +11,7 @@ from overtune_runner.data.selection import ID_NAME
 
 MIN_ROWS = 20
 SCREENED_ROWS = 2000
-# A column gives the target away if, alone, it leaves under this share of the trivial predictor's error.
+# A column leaks the target if, alone, it leaves under this share of the trivial predictor's error.
 GIVEAWAY = 0.05
 
 
@@ -20,7 +20,7 @@ def may_be_a_group(column: pl.Series) -> bool:
 
 
 def leaking_columns(X: Array, y: Array, n_classes: int, ordered: Array) -> list[int]:
-    """The columns that predict the target almost perfectly by themselves."""
+    """Return the positions of the columns that predict the target almost perfectly by themselves."""
     train, val = np.array_split(ordered[:SCREENED_ROWS], 2)
     if len(train) < MIN_ROWS // 2:
         return []
@@ -30,7 +30,7 @@ def leaking_columns(X: Array, y: Array, n_classes: int, ordered: Array) -> list[
 
     trivial = error(np.bincount(y[train]).argmax() if n_classes else np.median(y[train]))
     tree = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(max_leaf_nodes=256, random_state=0)
-    # Ranks, because trees work in float32.
+    # Ranks are used because trees work in float32, which can merge distinct values.
     ranks = (np.unique(X[[*train, *val], column], return_inverse=True)[1][:, None] for column in range(X.shape[1]))
     errors = (error(tree.fit(x[: len(train)], y[train]).predict(x[len(train) :])) for x in ranks)
     return [column for column, left in enumerate(errors) if left < GIVEAWAY * trivial]

@@ -1,4 +1,4 @@
-"""What a user may ask of tune."""
+"""The user's settings for `tune`, with their defaults and checks."""
 
 from dataclasses import dataclass
 from numbers import Integral, Real

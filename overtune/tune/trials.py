@@ -16,9 +16,9 @@ from overtune_runner.core.types import Array, Config
 # Below this many cells, no fit is long enough to be worth timing on a sample first.
 PILOT_CELLS = 100_000
 MAX_KEPT_VALUES = 100_000_000
-# The end of the search, after this many trials in a row had no time.
+# The search ends after this many trials in a row were skipped for lack of time.
 MAX_SKIPS = 8
-# Forecasts are rough, and a model must still be saved.
+# Time forecasts are multiplied by this, since they are rough and the model must still be saved.
 SAFETY = 1.25
 NO_TIME = Failure("timeout", "It would not have fitted in the time left.")
 
@@ -73,7 +73,7 @@ class Candidates:
         return Blender(self._scorer, self.truth, np.array([candidate.predictions for candidate in self.kept]))
 
     def affordable_blender(self) -> Blender:
-        """Gives up the members that cost most for their weight, until the rest can be fitted in time."""
+        """Return a blender whose members can be refitted in time, dropping those that cost most for their weight."""
         while True:
             weights = (blender := self.blender()).weights
             costs = np.array([candidate.finishing_seconds for candidate in self.kept])
@@ -82,7 +82,10 @@ class Candidates:
             del self.kept[int(np.argmax(costs * (weights > 0) / weights.clip(1e-9)))]
 
     def _passes_pilots(self, config: Config, growth: float, fits: float) -> bool:
-        """Times it on a sixteenth and a quarter of the rows, as a fit cannot be stopped once it has begun."""
+        """Return whether pilot fits on 1/16 and 1/4 of the rows suggest that the trial will finish in time.
+
+        A fit cannot be stopped once it has begun.
+        """
         fold = self._folds[-1]
         if self._deadline == np.inf or not self.kept or len(fold.train) * self._fitter.X.shape[1] < PILOT_CELLS:
             return True
@@ -96,5 +99,5 @@ class Candidates:
         return sum(self.kept[trial].finishing_seconds for trial in np.flatnonzero(weights))
 
     def _has_time(self, seconds: float) -> bool:
-        # Some model must come of it, however short the time.
+        # There is always time for the first model, however short the budget.
         return not self.kept or monotonic() + SAFETY * (seconds + self._reserve) < self._deadline

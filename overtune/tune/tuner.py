@@ -1,4 +1,4 @@
-"""Searches, blends, assesses and refits."""
+"""Run the steps of `tune`: search, blend, assess and refit."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -30,7 +30,10 @@ from overtune_runner.search.stopping import StoppingRule, trial_budget
 
 @dataclass(frozen=True)
 class Report(Assessment):
-    """What tuning found. docs/tune.md describes each field. Losses are under `metric`, and a score s is 1 - s."""
+    """The result of tuning.
+
+    Losses are measured by `metric`, and a score s is given as 1 - s. docs/tune.md describes each field.
+    """
 
     metric: str
     task: str
@@ -48,7 +51,7 @@ class Report(Assessment):
 def tune_model(
     problem: TuningProblem, settings: Settings, started: float, on_trial: Callable[[int], None] = lambda trials: None
 ) -> tuple[Model, Report]:
-    """The time budget counts from `started`, a reading of time.monotonic()."""
+    """Tune a model and return it with its report. The time budget counts from `started`, a time.monotonic() value."""
     scorer, folds, clock = problem.scorer, problem.folds, [process_time()]
     layout = problem.schema.layout(scorer.n_classes)
     fitter = Fitter(problem.X, problem.y, layout, problem.task, derive_seed(settings.seed, "learner"))
@@ -103,7 +106,7 @@ def _refit(fitter: Fitter, configs: list[Config], weights: Array) -> tuple[dict[
     fitter.forget()
     features, members, rows = {}, [], np.arange(len(fitter.y))
     chosen = [(config, float(weight)) for config, weight in zip(configs, weights, strict=True) if weight]
-    # One kind of features at a time, to hold one copy of the rows.
+    # One kind of features is prepared at a time, so that only one copy of the rows is in memory.
     for kind in dict.fromkeys(features_of(config) for config, _ in chosen):
         features[kind], prepared = fitter.prepare(kind, rows)
         members += [

@@ -36,7 +36,7 @@ class NoWarehouseError(OvertuneError):
 
 
 def warehouse_file(store: Store) -> Path:
-    """The current warehouse on this machine. That of a bucket is downloaded once per build."""
+    """Return the local path of the current warehouse. A bucket's warehouse is downloaded once per build."""
     with _downloading:
         if (version := store.version(WAREHOUSE_KEY)) is None:
             raise NoWarehouseError(f"{store} has no warehouse yet. `overtune run STUDY` or `overtune build` makes it.")
@@ -55,7 +55,7 @@ def warehouse_file(store: Store) -> Path:
 
 
 def attach(file: Path, **config: Any) -> duckdb.DuckDBPyConnection:
-    """From a fresh in-memory connection, because duckdb.connect(file) would keep serving a replaced file."""
+    """Attach the file to a new in-memory connection, as duckdb.connect(file) would keep serving a replaced file."""
     db = duckdb.connect(config={"autoinstall_known_extensions": False, **config})
     try:
         db.execute(f"ATTACH {duckdb.ConstantExpression(str(file))} AS warehouse (READ_ONLY)")
@@ -66,7 +66,7 @@ def attach(file: Path, **config: Any) -> duckdb.DuckDBPyConnection:
 
 
 class Warehouse:
-    """One build, which stays readable after a newer one has replaced it. Threads may share it."""
+    """One build of the warehouse, which stays readable after a newer one replaces it. Threads may share it."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -84,7 +84,10 @@ class Warehouse:
 
 
 def first_rows(result: duckdb.DuckDBPyRelation, n_rows: int) -> pa.Table:
-    """Without computing the rest. One batch will not do: DuckDB may end it well short of the size that is asked for."""
+    """Return the first `n_rows` rows without computing the rest.
+
+    Several batches may be needed, as DuckDB can end one well short of the requested size.
+    """
     reader, batches, rows = result.to_arrow_reader(n_rows), [], 0
     for batch in reader:
         batches.append(batch)
@@ -94,7 +97,10 @@ def first_rows(result: duckdb.DuckDBPyRelation, n_rows: int) -> pa.Table:
 
 
 def displayable(db: duckdb.DuckDBPyConnection, query: str) -> duckdb.DuckDBPyRelation | None:
-    """The query's result, if it has one, with distinct names and as text where Polars or Python lacks the type."""
+    """Return the query's result, or None if it has none.
+
+    Column names are made distinct, and types that Polars or Python lacks are cast to text.
+    """
     # DuckDB wraps the query's text in another, where a closing semicolon would be an error.
     text = query.encode()
     for start, kind in reversed(duckdb.tokenize(query)):

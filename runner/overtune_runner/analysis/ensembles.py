@@ -10,7 +10,10 @@ STEPS = 40
 
 
 def greedy_weights(n_candidates: int, losses_with_one_more: Callable[[Array], Array]) -> Array:
-    """`losses_with_one_more(counts)` ranks the candidates as the next member. The first wins a tie."""
+    """Return ensemble weights by adding the best candidate at each step.
+
+    The first candidate wins a tie. `losses_with_one_more(counts)` ranks the candidates as the next member.
+    """
     counts = np.zeros(n_candidates)
     for _ in range(STEPS):
         counts[losses_with_one_more(counts).argmin()] += 1
@@ -18,7 +21,7 @@ def greedy_weights(n_candidates: int, losses_with_one_more: Callable[[Array], Ar
 
 
 def weights_by_loss(predictions: Array, loss: Callable[[Array], float]) -> Array:
-    """`predictions` has one entry per candidate, and `loss` judges their average."""
+    """Return the ensemble weights that minimize `loss` of the average. `predictions` has one entry per candidate."""
 
     def with_one_more(counts: Array) -> Array:
         total = np.tensordot(counts, predictions, 1)
@@ -28,5 +31,5 @@ def weights_by_loss(predictions: Array, loss: Callable[[Array], float]) -> Array
 
 
 def weights_by_squares(products: Array) -> Array:
-    """The same for squared error, from the inner products of the candidates' residuals."""
+    """Return the ensemble weights that minimize squared error, from the inner products of candidates' residuals."""
     return greedy_weights(len(products), lambda counts: 2 * products @ counts + products.diagonal())

@@ -30,7 +30,10 @@ class Estimate:
 
 
 def bootstrap_corrected(scorer: Scorer, truth: Array, predictions: list[Array], units: Array) -> Estimate | None:
-    """Picks the best trial on rows drawn with replacement, and scores it on the others (Tsamardinos et al., 2018)."""
+    """Estimate the winner's loss by bootstrap bias correction (Tsamardinos et al., 2018).
+
+    Each draw picks the best trial on rows drawn with replacement, and scores it on the other rows.
+    """
     unseen_losses = []
     for drawn in bootstrap_weights(units, DRAWS):
         drawn = drawn[(drawn == 0).any(axis=1)]
@@ -43,7 +46,7 @@ def bootstrap_corrected(scorer: Scorer, truth: Array, predictions: list[Array], 
 
 
 def tibshirani_corrected(fold_losses: Array, winner: int) -> float:
-    """For trials by folds: the winner's loss, plus its mean gap to each fold's best trial."""
+    """Return the winner's loss plus its mean gap to each fold's best trial. `fold_losses` is (trials, folds)."""
     return float(2 * fold_losses[winner].mean() - fold_losses.min(axis=0).mean())
 
 
@@ -56,5 +59,5 @@ def from_outer_folds(losses: Array) -> Estimate:
 
 
 def within_one_error(losses: Array, standard_error: float) -> int:
-    """The position of the earliest trial within one standard error of the best."""
+    """Return the position of the earliest trial within one standard error of the best."""
     return int(np.argmax(losses <= losses.min() + standard_error))

@@ -24,7 +24,7 @@ Row = dict[str, Any]
 
 
 def selection_rows(run: StoredRun) -> Iterator[Row]:
-    # Every incumbent, so that a remedy that spends less can be set against the search at that point.
+    # Every incumbent gets a row, so that a cheaper remedy can be compared with the search at equal cost.
     for iteration in run.trials["incumbent"].drop_nulls().unique(maintain_order=True):
         yield _selection(run, "incumbent", trial_choice(run, iteration, last_trial=iteration), 0.0)
     for name, rule in RULES.items():
@@ -46,7 +46,7 @@ def estimate_rows(run: StoredRun) -> Iterator[Row]:
 
 
 def nested_rows(run: StoredRun, n_folds: int) -> Iterator[Row]:
-    """Repeats the whole search inside outer folds of the pool."""
+    """Yield the nested resampling estimate, by repeating the whole search inside outer folds of the pool."""
     job, supervisor, losses, seconds = run.job, Supervisor(Event()), [], 0.0
     pool, structure = job.sample.pool, job.splitter.structure
     try:

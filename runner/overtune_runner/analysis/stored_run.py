@@ -29,7 +29,7 @@ class StoredRun:
                 pl.col("fits").fill_null(job.group.resampling.fits_per_trial) * pl.col("fidelity").fill_null(1)
             ).cum_sum()
         )
-        # Those among which the winner is chosen.
+        # Contenders are the trials from which the winner is chosen.
         self.contenders = self.trials.filter("may_win")
         self.truth = job.sample.pool.y[job.validated_rows]
         shape = (len(self.truth), -1) if job.group.predictions == "scores" and job.scorer.n_classes else (-1,)
@@ -55,18 +55,18 @@ class StoredRun:
 
     @cached_property
     def fold_losses(self) -> Array:
-        """Contenders by folds."""
+        """Validation losses of the trials that may win, with shape (trials, folds)."""
         return np.array(self.contenders["val_fold_losses"].to_list())
 
     @cached_property
     def units(self) -> Array:
-        """Predictions for one row, or for one group's rows, are not independent."""
+        """The bootstrap unit of each prediction, since those for one row or one group are not independent."""
         groups, rows = self.job.splitter.structure.groups, self.job.validated_rows
         return rows if groups is None else groups[rows]
 
     @cached_property
     def winners_error(self) -> float | None:
-        """The standard error of its validation loss, from the folds or, under holdout, from the rows."""
+        """The standard error of the winner's validation loss, from the folds or, under holdout, from the rows."""
         if len(losses := self.trial(self.winner)["val_fold_losses"]) > 1:
             return error_of_folds(np.array(losses))
         if self.winner not in self.predictions:
@@ -86,7 +86,10 @@ class StoredRun:
         return make_space(self.job)
 
     def test_predictions(self, iteration: int, refit: bool) -> list[Array] | None:
-        """Those of each fold's model, or of one model fitted on all pooled rows. None if that fails."""
+        """Return a trial's test predictions from each fold's model, or None if fitting fails.
+
+        With `refit`, they come from one model fitted on all pooled rows.
+        """
         if (iteration, refit) not in self._fitted:
             evaluator, trial = self._on_pool if refit else self._on_folds, self.trial(iteration)
             fidelity = 1.0 if refit else trial["fidelity"] or 1.0

@@ -34,7 +34,7 @@ from overtune_runner.study.spec import DatasetSpec
 @dataclass(frozen=True)
 class RunTask:
     run: Run
-    # With this, the task is nested resampling in that many outer folds.
+    # If this is set, the task is nested resampling with that many outer folds.
     outer_folds: int | None = None
 
     def __str__(self) -> str:
@@ -109,7 +109,7 @@ def pending_tasks(store: Store, tasks: list[Task]) -> list[Task]:
 
 
 def analyse(store: Store, tasks: list[Task], jobs: int) -> Iterator[tuple[Task, str | None]]:
-    """Yields each task as it ends, with what kept it from a result, if anything did."""
+    """Run the tasks in parallel, and yield each as it ends with its error message or None."""
     with parallel_config("loky", inner_max_num_threads=1):
         work = (delayed(_compute)(store.location, task) for task in tasks)
         yield from Parallel(jobs, return_as="generator_unordered", batch_size=1)(work)
@@ -130,7 +130,7 @@ def _table(location: str, dataset: DatasetSpec) -> Table:
 
 
 def forget_analyses(store: Store, run_ids: set[str]) -> None:
-    """Removes what `analyze` found from these runs, which are about to be made again."""
+    """Delete the stored analyses and explanations of these runs, which are about to be repeated."""
     stale = [key for key in store.versions("analyses") if PurePath(key).stem in run_ids]
     stored = {PurePath(key).stem for key in store.versions("traces")}
     for block in blocks_of(pa.concat_tables(manifest.runs for manifest in read_manifests(store)), stored)["run_ids"]:

@@ -21,7 +21,7 @@ class Cache:
             found: T = self._entries[key]
             return found
         value = compute()
-        with suppress(ValueError):  # Larger than the whole cache.
+        with suppress(ValueError):  # The value is larger than the whole cache.
             self._entries[key] = value
         return value
 

@@ -15,7 +15,7 @@ class DatasetInfo:
     n_rows: int
     numeric: list[str]
     categorical: list[str]
-    # Sorted. A label is a position in this list, which is empty for regression.
+    # The sorted class names, empty for regression. A label is a position in this list.
     classes: list[str]
     content_hash: str
     # What was dropped or converted on reading, in words.
@@ -27,9 +27,9 @@ class DatasetInfo:
 
 @dataclass(frozen=True)
 class Rows:
-    # Rows by columns. NaN is missing.
+    # The numeric features have the shape (rows, columns), with NaN for a missing value.
     numbers: Array
-    # Rows by columns, each a position in the column's levels. -1 is missing.
+    # Each category code is a position in its column's levels, or -1 for a missing value.
     codes: Array
     y: Array
 
@@ -50,7 +50,7 @@ class Sample:
     test: Rows
 
     def texts(self, codes: Array) -> Array:
-        """Category codes as their texts, with NaN for missing."""
+        """Return category codes as their texts, with NaN for a missing value."""
         texts = np.empty(codes.shape, dtype=object)
         for column, levels in enumerate(self.levels):
             texts[:, column] = np.array([*levels, np.nan], dtype=object)[codes[:, column]]
@@ -58,5 +58,8 @@ class Sample:
 
 
 def filled_columns(rows: Rows) -> tuple[Array, Array]:
-    """The numeric and the categorical columns that hold any value. A pipeline learns from these alone."""
+    """Return the positions of the numeric and of the categorical columns that have any value.
+
+    A pipeline learns from these columns alone.
+    """
     return np.flatnonzero(~np.isnan(rows.numbers).all(axis=0)), np.flatnonzero((rows.codes >= 0).any(axis=0))

@@ -16,7 +16,7 @@ class OvertuneError(Exception):
 
 
 class InvalidValueError(OvertuneError, ValueError):
-    """As scikit-learn's callers expect it."""
+    """An input error that is also a ValueError, which is what callers of scikit-learn estimators expect."""
 
 
 class UnavailableError(OvertuneError):
@@ -24,13 +24,13 @@ class UnavailableError(OvertuneError):
 
 
 def from_os_error(failure: str, error: OSError) -> OvertuneError:
-    """Waiting can mend a full or failing disk, but not a path that is wrong or read-only."""
+    """Convert an OSError, marking it as temporary unless the path is wrong or read-only."""
     lasting = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.EEXIST, errno.ENAMETOOLONG)
     return (OvertuneError if error.errno in lasting else UnavailableError)(f"{failure}: {error.strerror}.")
 
 
 def unknown_choice(kind: str, value: object, choices: Iterable[str]) -> str:
-    """Say that `value` is not among `choices`, and which of them is nearest."""
+    """Return a message saying that `value` is not among `choices`, and which of them is nearest."""
     names = list(choices)
     folded = {name.casefold(): name for name in names}
     nearest = get_close_matches(str(value).casefold(), folded, n=1, cutoff=0)
@@ -48,5 +48,5 @@ def option(key: str, value: object = None) -> str:
 
 
 def without_password(text: str) -> str:
-    """For an address that a message quotes."""
+    """Mask the password in an address, so that a message can quote it."""
     return re.sub(r"(?i)(password=)[^&\s]+", r"\1***", re.sub(r"://\S*@", "://***@", text))

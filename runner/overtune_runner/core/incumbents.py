@@ -20,11 +20,11 @@ def with_incumbents(trials: pl.DataFrame) -> pl.DataFrame:
         is_last_tier = pl.col("top").max().over("run_id") == TIER
 
     def lowest_so_far(loss: pl.Expr) -> pl.Expr:
-        """Within the highest tier so far. A loss on fewer training rows is no yardstick for one on more."""
+        """Return the running minimum within the highest tier so far, as tiers are not comparable."""
         return loss.fill_null(float("inf")).cum_min().over("run_id", *tiers).replace(float("inf"), None)
 
     contending_val, incumbent_test = pl.when(contending).then(val), pl.col("incumbent_test_loss")
-    # Strictly lower, so that ties go to the earliest.
+    # The loss must be strictly lower, so that a tie goes to the earlier trial.
     improved = contending_val < pl.when(~starts).then(lowest_so_far(contending_val).shift()).fill_null(float("inf"))
     # A run's first row stops the previous run's incumbent from being carried over.
     source = pl.when(improved | first).then(pl.int_range(pl.len())).forward_fill()

@@ -12,7 +12,7 @@ from overtune_runner.core.metrics import METRICS, RECORDED_METRICS
 from overtune_runner.core.metrics.base import Predictions
 from overtune_runner.core.types import Array
 
-# True class, then predicted class, then what that costs.
+# Costs are keyed by the true class and then by the predicted class.
 Costs = Mapping[str, Mapping[str, float]]
 ERROR_DRAWS = 200
 CELLS_AT_ONCE = 5_000_000
@@ -21,7 +21,7 @@ CELLS_AT_ONCE = 5_000_000
 @dataclass(frozen=True)
 class Scorer:
     metric: str
-    # 0 for regression.
+    # The number of classes is 0 for regression.
     n_classes: int
     costs: Array | None = None
 
@@ -47,12 +47,15 @@ class Scorer:
         return METRICS[self.metric].loss(Predictions(truth, predicted, self.n_classes, weights, self.costs))
 
     def standard_error(self, truth: Array, predicted: Array, units: Array | None = None) -> float:
-        """By the bootstrap. Predictions with the same number in `units` are drawn together."""
+        """Return the loss's bootstrap standard error.
+
+        Predictions with the same number in `units` are drawn together.
+        """
         draws = bootstrap_weights(np.arange(len(truth)) if units is None else units, ERROR_DRAWS)
         return float(np.concatenate([self.weighted(truth, predicted, weights) for weights in draws]).std(ddof=1))
 
     def constant_prediction(self, train: Array) -> Any:
-        """What ignores the features: the classes' shares, the cheapest class, or the target's centre."""
+        """Return the prediction that ignores the features: class shares, the cheapest class, or the target's centre."""
         if not self.n_classes:
             return METRICS[self.metric].centre(train)
         shares = np.bincount(train, minlength=self.n_classes) / len(train)
@@ -63,7 +66,10 @@ class Scorer:
 
 
 def bootstrap_weights(units: Array, draws: int) -> Iterator[Array]:
-    """For some draws at a time, how often each prediction's unit was drawn. The same units get the same draws."""
+    """Yield batches of bootstrap draws, as counts of how often each prediction's unit was drawn.
+
+    The same units always get the same draws.
+    """
     distinct, positions = np.unique(units, return_inverse=True)
     for counts in np.array_split(
         _draw_counts(len(distinct), draws), min(draws, draws * len(units) // CELLS_AT_ONCE + 1)
@@ -78,7 +84,7 @@ def _draw_counts(n: int, draws: int) -> Array:
 
 
 def _cost_matrix(costs: Costs, classes: list[str]) -> Array:
-    """A mistake that is not listed costs 1."""
+    """Return the costs as a matrix of true by predicted class. A mistake that is not listed costs 1."""
     matrix = 1 - np.eye(len(classes))
     for actual, by_call in costs.items():
         for called, cost in by_call.items():

@@ -26,7 +26,7 @@ def not_boolean(value: object) -> object:
 
 Count = Annotated[int, BeforeValidator(not_boolean), Field(ge=1)]
 Label = Annotated[str, Field(min_length=1, max_length=100)]
-# YAML reads true and 1 as what they look like, and a class is text.
+# YAML reads true and 1 as a boolean and a number, but a class name is always text.
 ClassName = Annotated[str, BeforeValidator(lambda name: str(name).lower() if isinstance(name, bool) else name)]
 
 

@@ -18,7 +18,7 @@ MIN_TRAINING_ROWS = 4
 class Fold:
     train: Array
     val: Array
-    # The rows whose loss the optimizer is told, where `val` is kept from it.
+    # The rows whose loss the optimizer is told, if `val` is hidden from it.
     search_val: Array | None = None
 
     @property
@@ -27,7 +27,10 @@ class Fold:
         return self.val if self.search_val is None else self.search_val
 
     def at_fidelity(self, share: float) -> "Fold":
-        """With that share of the training rows. The last ones are a fair part, and in time the nearest."""
+        """Return the fold with only the last `share` of its training rows.
+
+        Those are a representative sample, and the most recent if rows are ordered in time.
+        """
         return Fold(self.train[-max(round(share * len(self.train)), MIN_TRAINING_ROWS) :], self.val, self.search_val)
 
 
@@ -56,7 +59,7 @@ class Structure:
         return rows[np.lexsort((units, places[units]))]
 
     def cut(self, ordered: Array, positions: list[int]) -> list[Array]:
-        """Each cut moves to the nearest place where it parts no group, and no rows of one moment."""
+        """Split the rows at `positions`, moving each cut to the nearest place that divides no group or timestamp."""
         units = self.times if self.groups is None else self.groups
         if units is None:
             return np.split(ordered, positions)
@@ -75,7 +78,7 @@ class Structure:
         return Fold(*self.cut(ordered, [min(round(train_share * len(ordered)), len(ordered) - 1)]))
 
     def folds(self, ordered: Array, count: int) -> list[Fold]:
-        """In time order, each fold trains on all that came before it, and the first block only trains."""
+        """Return `count` folds. With times, each fold trains on all earlier rows, and the first block only trains."""
         chained = self.times is not None
         sizes = [len(block) for block in np.array_split(ordered, count + chained)]
         blocks = self.cut(ordered, np.cumsum(sizes[:-1]).tolist())
@@ -86,12 +89,15 @@ class Structure:
 
 
 def strata_of(y: Array, n_classes: int) -> Array:
-    """The classes, or a quantity's deciles."""
+    """Return each row's stratum: its class, or its decile of a regression target."""
     return y if n_classes else np.quantile(y, np.linspace(0, 1, REGRESSION_STRATA + 1)[1:-1]).searchsorted(y)
 
 
 def _spread_evenly(places: Array, units: Array, strata: Array, random: np.random.RandomState) -> Array:
-    """Places between 0 and 1, evenly spaced within each stratum. A group counts as its rarest stratum."""
+    """Return a position between 0 and 1 for each unit, evenly spaced within each stratum.
+
+    A group counts as its rarest stratum.
+    """
     rarity = (-np.bincount(strata)).argsort(kind="stable").argsort()
     of_unit = np.zeros(len(places), dtype=int)
     np.maximum.at(of_unit, units, rarity[strata])

@@ -8,11 +8,11 @@ class Stopwatch:
         self.restart(seconds)
 
     def restart(self, seconds: dict[str, float]) -> None:
-        """Book the laps from now on into `seconds`."""
+        """Start adding lap times to `seconds`."""
         self._seconds, self._last = seconds, process_time()
 
     def lap(self, stage: str) -> None:
-        """Books the time since the last lap to `stage`."""
+        """Add the time since the last lap to `stage`."""
         now = process_time()
         self._seconds[stage] += now - self._last
         self._last = now

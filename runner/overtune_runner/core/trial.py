@@ -35,7 +35,7 @@ class Losses:
     by_fold: list[float]
     # Each metric's mean over the folds.
     by_metric: dict[str, float]
-    # The same for the optimizer's further objectives.
+    # Each further objective's mean over the folds.
     objectives: list[float] = field(default_factory=list)
 
     def __bool__(self) -> bool:
@@ -48,14 +48,14 @@ class Losses:
 
 @dataclass
 class Outcome:
-    """What evaluating a configuration gave. Times are CPU seconds."""
+    """The result of evaluating a configuration. Times are CPU seconds."""
 
     train: Losses | None = None
     val: Losses | None = None
     test: Losses | None = None
-    # What the search goes by where that is not `val`: other rows, or the first folds of a stopped trial.
+    # The losses that steer the search if `val` does not: those on other rows, or a stopped trial's first folds.
     search_val: Losses | None = None
-    # Of the search's loss, if the feedback rule needs it.
+    # The standard error of the loss that steers the search, set only if a remedy needs it.
     standard_error: float | None = None
     # Two-phase selection ranks by this instead of the mean of `val`.
     combined_loss: float | None = None

@@ -18,7 +18,7 @@ MOSTLY = 0.8
 
 @dataclass(frozen=True)
 class Spelling:
-    """How a table wrote its cells. A model keeps it, to settle what its later files leave open."""
+    """The formats that a table's cells were written in. A model keeps them to resolve ambiguity in later files."""
 
     separator: str | None = None
     encoding: str | None = None
@@ -35,7 +35,7 @@ class _Numbers:
     counts: dict[str, int]
     likelier: str
     values: pl.Series
-    # The first row that is another number under the other mark.
+    # The first row that reads as a different number under the other decimal mark.
     doubt: int | None
 
     @classmethod
@@ -49,7 +49,10 @@ class _Numbers:
 def typed_columns(
     raw: RawTable, options: ReadOptions, notes: list[str], earlier: Spelling | None = None
 ) -> tuple[pl.DataFrame, Spelling]:
-    """`earlier` is how the table that a model learned from was written."""
+    """Type the text columns, and return them with the formats that were found.
+
+    `earlier` holds the formats of the table that a model was trained on.
+    """
     earlier = earlier or Spelling()
     if not raw.separator:
         raw = replace(raw, frame=pl.DataFrame([trimmed(c) if c.dtype == pl.String else c for c in raw.frame]))
@@ -95,12 +98,12 @@ def _without(column: pl.Series, spellings: list[str]) -> pl.Series:
 
 
 def _is_zero_padded(column: pl.Series, numbers: _Numbers) -> bool:
-    """Such digits are a code, like 02134, and not a quantity."""
+    """Return whether the column holds codes with leading zeros, like 02134, rather than quantities."""
     return bool(column.str.contains(r"^0\d+$").any()) and column.str.contains(r"^\d+$").sum() >= MOSTLY * numbers.cells
 
 
 def _readings(column: pl.Series) -> dict[str, pl.Series]:
-    """The column's numbers under each decimal mark, with null where a cell is not one."""
+    """Return the column's numbers under each decimal mark, with null where a cell is not a number."""
     plain = column.cast(pl.Float64, strict=False)
     # Most columns hold plain numbers, and of those only 1.234 can be read another way.
     if plain.null_count() == column.null_count():
@@ -126,7 +129,10 @@ def _readings(column: pl.Series) -> dict[str, pl.Series]:
 
 
 def _decimal_mark(raw: RawTable, found: dict[str, _Numbers], earlier: Spelling) -> str | None:
-    """The mark that the table's own numbers prove, or that settles them. 1,5 proves one, and 1,500 does not."""
+    """Return the decimal mark that the table's numbers imply, falling back on context if they are ambiguous.
+
+    A cell such as 1,5 implies a decimal comma, but 1,500 does not.
+    """
     proof = {
         mark: sum(max(0, column.counts[mark] - column.counts[other]) for column in found.values())
         for mark, other in ((".", ","), (",", "."))

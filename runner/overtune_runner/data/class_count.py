@@ -13,14 +13,14 @@ from overtune_runner.study.spec import DatasetSpec
 
 
 class ClassCount:
-    """Without `spec`, the file has no target and nothing is counted."""
+    """Counts a target's distinct values as they are read. Without `spec` there is no target to count."""
 
     def __init__(self, spec: DatasetSpec | None = None) -> None:
         self._spec, self._distinct = spec, pl.Series()
         self.wants_more = spec is not None and spec.task != "regression"
 
     def add_all(self, blocks: Iterable[pl.Series], separator: str | None = None) -> None:
-        """Reads no further than it must."""
+        """Count the blocks' values, and stop reading as soon as no more are needed."""
         for cells in blocks:
             self.add(cells, separator)
             if not self.wants_more:
@@ -35,7 +35,7 @@ class ClassCount:
         try:
             values, _ = typed_columns(RawTable(self._distinct.to_frame(), separator), self._spec, [])
             labels = typed_column(values.to_series(), [])
-        except OvertuneError:  # The other columns may settle it, and the whole file gives the right row numbers.
+        except OvertuneError:  # Other columns may resolve the error, and the whole file gives correct row numbers.
             self.wants_more = False
             return
         self.wants_more = self._spec.task is not None or not labels.dtype.is_float()

@@ -10,12 +10,12 @@ from overtune_runner.core.types import Array
 
 
 def normalize_name(name: str) -> str:
-    """Equal for the spellings of a name that people take for the same."""
+    """Normalize a name's letter case, surrounding spaces and Unicode form, for comparison."""
     return normalize("NFC", name.strip()).casefold()
 
 
 def column_named(names: list[str], wanted: str) -> str | None:
-    """In any letter case, unless that leaves a choice."""
+    """Return the name that matches `wanted` exactly, or else the only one that matches in any letter case."""
     if wanted in names:
         return wanted
     key = normalize_name(wanted)

@@ -25,7 +25,10 @@ SAMPLED_CELLS = 5
 def read_dates(
     raw: RawTable, column: pl.Series, given: str | None, preferred: str | None, last_year: int | None
 ) -> tuple[pl.Series, str]:
-    """The dates and their format. `preferred` is taken wherever it fits, unless one is `given`."""
+    """Parse the dates and return them with their format.
+
+    The `given` format is always used, and otherwise `preferred` if it fits.
+    """
     name, sample = column.name, column.drop_nulls().head(SAMPLED_CELLS)
     if preferred and not given and _parse(column, preferred).count() == column.count():
         given = preferred

@@ -13,7 +13,7 @@ from overtune_runner.data.limits import MAX_CLASSES, MIN_ROWS, check_classes, ch
 
 # A numeric target with up to this many whole values may be classes or a quantity.
 AMBIGUOUS_TARGET_VALUES = 20
-# So may one with more values, if each has this many rows on average and they look like codes.
+# A target with more values is ambiguous too if they look like codes and average this many rows each.
 ROWS_PER_CODE = 5
 CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|class|label|category|type|id)$)|[a-z](Code|Class|Label|Type|Id|ID)$")
 
@@ -21,7 +21,7 @@ CODE_NAME = re.compile(r"(?i:(^|[\W_])(code|class|label|category|type|id)$)|[a-z
 def split_target(
     frame: pl.DataFrame, target: str, task: str | None, notes: list[str]
 ) -> tuple[pl.DataFrame, pl.Series, Task]:
-    """The other columns and the target, in the rows that have one."""
+    """Return the features, the target and the task, without the rows that have no target."""
     if target not in frame.columns:
         raise OvertuneError(unknown_choice("target", target, frame.columns))
     check_shape(*frame.shape)
@@ -38,7 +38,10 @@ def split_target(
 
 
 def as_written(texts: pl.Series, typed: pl.Series, task: str | None) -> pl.Series:
-    """Classes that look like numbers keep their text, so that 1.1 and 1.10 stay two. Only 1.0 is the class 1."""
+    """Return the target with number-like classes kept as text, so that 1.1 and 1.10 stay distinct.
+
+    Whole numbers are the exception: 1.0 is the class 1.
+    """
     if texts.dtype != pl.String or not typed.dtype.is_float() or task == "regression":
         return typed
     texts = texts.str.strip_chars().set(typed.is_null(), None)
@@ -52,7 +55,7 @@ def as_written(texts: pl.Series, typed: pl.Series, task: str | None) -> pl.Serie
 
 
 def case_variants(classes: Iterable[str]) -> list[list[str]]:
-    """The sets of classes that differ only in letter case, or in the spaces around them."""
+    """Return the groups of classes that differ only in letter case or surrounding spaces."""
     by_letters = defaultdict(list)
     for name in classes:
         by_letters[normalize_name(name)].append(name)
@@ -101,7 +104,10 @@ def _target(column: pl.Series, task: str | None) -> tuple[pl.Series, Task]:
 
 
 def _may_be_codes(column: pl.Series) -> bool:
-    """A quantity's values thin out towards at least one end, and those of codes need not."""
+    """Return whether whole values look like class codes.
+
+    A quantity's values thin out towards at least one end, and codes need not.
+    """
     counts = column.sort().unique_counts()
     if len(counts) > MAX_CLASSES or len(column) < ROWS_PER_CODE * len(counts):
         return False

@@ -1,4 +1,4 @@
-"""A table as it was found, whose rows can still be pointed out in the file that they came from."""
+"""A table as it was read, which can still name each row's place in the source file."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,20 +14,20 @@ MAX_PLACES_NAMED = 5
 
 @dataclass(frozen=True)
 class RawTable:
-    # Its text columns are still to be typed.
+    # The frame's text columns are not yet typed.
     frame: pl.DataFrame
     # These two are None where the format states its columns' types.
     separator: str | None = None
     encoding: str | None = None
     notes: tuple[str, ...] = ()
-    # Names the rows at some ascending positions, as the user would find them.
+    # This maps ascending row positions to their places in the file, such as "line 7".
     locate: Callable[[list[int]], list[str]] = lambda rows: [f"row {row + 1}" for row in rows]
 
     def place(self, row: int) -> str:
         return self.locate([row])[0]
 
     def without(self, unwanted: pl.Series, kind: str) -> "RawTable":
-        """Drops those rows, and notes which they were. `kind` describes one of them, as in "with no target"."""
+        """Drop the `unwanted` rows and note which they were. `kind` describes them, as in "with no target"."""
         if not len(gone := unwanted.arg_true()):
             return self
         places = ", ".join(self.locate(gone[:MAX_PLACES_NAMED].to_list())) + ", ..." * (len(gone) > MAX_PLACES_NAMED)
@@ -63,7 +63,10 @@ def names_target(row: Sequence[str], target: str) -> bool:
 
 
 def header_position(rows: Sequence[Sequence[str]], target: str) -> int:
-    """That of the first row of the usual width that names the target. Rows above it are a title."""
+    """Return the position of the header: the first row of the usual width that names the target.
+
+    Rows above it are a title.
+    """
     if not (counts := [sum(map(bool, row)) for row in rows]) or not any(counts):
         raise OvertuneError("the file is empty.")
     usual = Counter(filter(None, counts)).most_common(1)[0][0]
@@ -73,7 +76,7 @@ def header_position(rows: Sequence[Sequence[str]], target: str) -> int:
 
 
 def with_header(raw: RawTable, header: Sequence[str], n_title_rows: int) -> RawTable:
-    """Names the columns of a table of text cells, and drops the rows that repeat the header."""
+    """Name the columns of a table of text cells, and drop the rows that repeat the header."""
     if n_title_rows:
         raw = replace(raw, notes=(*raw.notes, f"skipped {n_title_rows} title row{'s' * (n_title_rows > 1)}"))
     is_header = pl.repeat(True, len(raw.frame), eager=True)

@@ -24,14 +24,14 @@ TOTAL = re.compile(r"(?i)((grand |sub)?totals?|totale|sum|summe|gesamt(summe)?|a
 
 @dataclass(frozen=True)
 class Columns:
-    """Names are spelt as the table spells them."""
+    """The typed columns of a table and their roles. Names are spelt as in the table."""
 
     frame: pl.DataFrame
     target: str | None
     group: str | None
     time: str | None
     kept: tuple[str, ...]
-    # Every column that is left out, and those of them by which a row can be found again.
+    # `dropped` lists every column that is left out, and `identifiers` those of them that identify a row.
     dropped: list[str]
     identifiers: list[str]
     spelling: Spelling
@@ -39,7 +39,7 @@ class Columns:
 
 
 def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
-    """Without a target, no row is dropped."""
+    """Type the table's columns and drop the unusable ones. Rows are dropped only if there is a target."""
     target, group, time = (
         name and find_column(raw.frame, role, name)
         for role, name in (("target", options.target), ("group", options.group), ("time", options.time))
@@ -52,7 +52,7 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
         if target in (*dropped, *kept, group, time):
             raise OvertuneError(f"the target, {target!r}, cannot also be dropped, kept, the group or the time.")
         _refuse_total_row(raw := raw.without_empty_rows())
-    # Row numbers that pandas and R write. In a sorted file they give the target away.
+    # pandas and R write row numbers under these names. In a sorted file they leak the target.
     dropped += [name for name in raw.frame.columns[:1] if name in ("column 1", "Unnamed: 0")]
     dropped += [name for name in raw.frame.columns if name == "__index_level_0__"]
     dropped = [name for name in dict.fromkeys(dropped) if name not in (target, group, time, *kept)]
@@ -72,7 +72,7 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
         labels = with_case_settled(
             as_written(raw.frame[target], frame[target], options.task), options.class_case, notes
         )
-        # Again, now that the numbers are read.
+        # The check is repeated now that the numbers are parsed, so that sums can be recognized.
         _refuse_total_row(raw := replace(raw, frame=frame.with_columns(labels)))
         raw = raw.without((labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null(), "with no target")
         frame = raw.frame
@@ -92,7 +92,10 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
 
 
 def is_identifier(column: pl.Series) -> bool:
-    """Nearly each row has its own value: a text, or a whole number that is in the rows' order or named as an id."""
+    """Return whether the column identifies rows.
+
+    Nearly every row must have its own value: text, or a whole number in a column that is sorted or named as an id.
+    """
     if column.dtype.is_temporal() or not _is_unique(column):
         return False
     if not column.dtype.is_numeric():
@@ -115,7 +118,10 @@ def _is_digits(column: pl.Series) -> bool:
 
 
 def _refuse_total_row(raw: RawTable) -> None:
-    """Among the last rows, since notes may follow it. It goes by its name, or by a number that is its column's sum."""
+    """Raise an error if one of the last rows is a total, judging by its label or by a column's sum.
+
+    Several rows are checked because notes may follow the total.
+    """
     start = max(0, len(raw.frame) - FOOTER_ROWS)
     for column in raw.frame:
         for row, cell in enumerate(column[start:] if column.dtype in (pl.String, pl.Float64, pl.Int64) else [], start):

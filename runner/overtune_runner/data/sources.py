@@ -36,7 +36,7 @@ def load_source(spec: DatasetSpec) -> Table:
 
 
 def is_local(spec: DatasetSpec) -> bool:
-    """Whether it comes from this machine's files, which a cluster cannot reach."""
+    """Return whether the dataset comes from this machine's files, which a cluster cannot reach."""
     return bool(spec.path or (spec.openml and _mirror_entry(spec.openml)))
 
 

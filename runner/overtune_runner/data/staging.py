@@ -14,7 +14,7 @@ from overtune_runner.study.spec import DatasetSpec
 
 
 def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Table:
-    """The store's copy. One that is missing or damaged is loaded again, unless `offline`."""
+    """Return the store's copy of a dataset. Load it again if it is missing or damaged, unless `offline`."""
     if spec.problem:
         return load_source(spec)
     key = f"datasets/{spec.key}.parquet"
@@ -33,7 +33,7 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
 
 @contextmanager
 def naming_dataset_in_errors(spec: DatasetSpec) -> Iterator[None]:
-    """Names the dataset in any error."""
+    """Prefix any OvertuneError raised in the block with the dataset's name."""
     try:
         yield
     except OvertuneError as error:

@@ -20,7 +20,7 @@ from overtune_runner.storage import parquet
 @dataclass(frozen=True)
 class Table:
     info: DatasetInfo
-    # Float64 and Enum columns, the target among them.
+    # Every column is Float64 or Enum, including the target.
     frame: pl.DataFrame
 
     def structure(self, stratify: bool) -> Structure:
@@ -58,7 +58,7 @@ class Table:
     @classmethod
     def from_parquet(cls, content: bytes, name: str) -> "Table":
         info = read_info(content, name)
-        # Column by column, so that a table of millions of rows is never held as text.
+        # Columns are decoded one at a time, so that a table of millions of rows is never held as text.
         columns = []
         for column in [*info.numeric, *info.categorical, info.target, *filter(None, (info.group, info.time))]:
             series = pl.Series(column, parquet.decode(content, name, [column])[0][0])
@@ -70,7 +70,7 @@ class Table:
 
 
 def without_rows(name: str, content_hash: str) -> Table:
-    """Stands for a user's problem, whose function gives the losses."""
+    """Return an empty table that stands for a benchmark problem, whose function computes the losses."""
     return Table(
         DatasetInfo(name, "benchmark", "loss", 0, [], [], [], content_hash, []),
         pl.DataFrame(schema={"loss": pl.Float64}),
@@ -90,7 +90,7 @@ def make_table(
     group: str | None = None,
     time: str | None = None,
 ) -> Table:
-    """Checks a frame of typed columns. `task` is "regression", a kind of classification, or None."""
+    """Check a frame of typed columns and build its table. `task` is "regression", a kind of classification, or None."""
     notes = list(notes)
     frame, labels, kind = split_target(pl.DataFrame([typed_column(col, notes) for col in frame]), target, task, notes)
     splitting = [split_column(frame, name, name == time) for name in (group, time) if name]
@@ -117,7 +117,7 @@ def make_table(
 
 
 def _content_hash(frame: pl.DataFrame) -> str:
-    """Of the values alone, so that every file format and library version gives the same hash."""
+    """Hash the values alone, so that every file format and library version gives the same hash."""
     sha = hashlib.sha256()
     for column in frame:
         sha.update(json.dumps([] if column.dtype.is_float() else levels_of(column)).encode())

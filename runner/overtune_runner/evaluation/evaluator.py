@@ -20,7 +20,7 @@ from overtune_runner.evaluation.trial_models import TrialModels
 from overtune_runner.space.models import Models
 from overtune_runner.space.pipeline import Blueprint
 
-# It is given the losses of a trial's folds so far, and says whether to leave out the rest.
+# This callback takes a trial's fold losses so far, and returns whether to skip the remaining folds.
 Abandons = Callable[[list[float]], bool]
 
 

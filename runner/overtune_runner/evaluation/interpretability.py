@@ -15,7 +15,10 @@ ROUNDING = 1e-9
 
 
 def measure(predict: Callable[[Array], Array], X: Array, is_categorical: Array) -> dict[str, float]:
-    """`predict` maps rows to one or more outputs each. A missing cell is NaN."""
+    """Return a model's number of features used, interaction strength and main effect complexity.
+
+    `predict` maps rows to one or more outputs each. A missing cell is NaN.
+    """
     n, d = X.shape
     grids = [_grid(X[:, j], is_categorical[j]) for j in range(d)]
     # For each column: the rows moved to the lower and to the upper edge of their interval, and to another row's value.
@@ -51,7 +54,7 @@ def _grid(values: Array, is_categorical: bool) -> Array:
 
 
 def _accumulated(x: Array, grid: Array, places: Array, steps: Array) -> Array:
-    """Each row's centred main effect. It is zero where the value is missing."""
+    """Return each row's centred main effect, which is zero where the value is missing."""
     present = ~np.isnan(x)
     inside = (places[present] == np.arange(len(grid))[:, None]).astype(float)
     at_edges = (inside @ steps[present] / inside.sum(axis=1, keepdims=True).clip(1)).cumsum(axis=0)
@@ -63,7 +66,7 @@ def _accumulated(x: Array, grid: Array, places: Array, steps: Array) -> Array:
 
 
 def _coefficients(x: Array, places: Array, effect: Array, is_categorical: bool) -> int:
-    """The fewest numbers, past the first, that describe the effect in flat and sloping segments."""
+    """Return the fewest coefficients, beyond the first, that describe the effect in flat and sloping segments."""
     x, places, effect = (values[~np.isnan(x)] for values in (x, places, effect))
     if not (total := (effect**2).sum()):
         return 0

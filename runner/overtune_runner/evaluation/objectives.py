@@ -16,7 +16,10 @@ TIMED_ROWS = 1000
 def measure_objectives(
     names: Sequence[str], losses: dict[str, float], rows: Rows, predict: Callable[[Rows], Array]
 ) -> list[float]:
-    """For one fitted model on some rows. `losses` holds its metrics there, and `predict` gives its raw outputs."""
+    """Return the named objectives of one fitted model on some rows.
+
+    `losses` holds its metrics on those rows, and `predict` returns its raw outputs.
+    """
     values, n_numeric = dict(losses), rows.numbers.shape[1]
     if "predict_time" in names:
         started = process_time()

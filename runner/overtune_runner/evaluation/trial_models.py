@@ -16,7 +16,7 @@ from overtune_runner.evaluation.plain.frames import fit_on_frames
 from overtune_runner.space.pipeline import Blueprint
 
 T = TypeVar("T")
-# It is called with the rows and a number of classes to score, which is 0 for labels or values.
+# A predictor takes the rows and a number of classes to score, which is 0 for labels or values.
 Predict = Callable[[CodedRows, int], Array]
 
 

@@ -1,4 +1,4 @@
-"""The loop's parts, as a run's settings ask for them."""
+"""Build the parts of the search loop from a run's settings."""
 
 from copy import deepcopy
 from functools import partial
@@ -99,7 +99,7 @@ def make_stopping(job: Job) -> list[stopping.StoppingRule]:
 
 
 def worst_objectives(job: Job) -> list[float]:
-    """What a failed trial counts as, until a trial is worse."""
+    """Return the objective values assigned to a failed trial, until a real trial does worse."""
     info = job.sample.info
     return [
         len(info.numeric) + len(info.categorical) if name == "features" else 1.0

@@ -1,4 +1,4 @@
-"""What a supervisor and its worker say to each other."""
+"""The messages between a supervisor and its worker."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,12 +33,12 @@ class Job:
     known: list[tuple[Config, Outcome]] = field(default_factory=list)
     # Another run's trials on the same split, by iteration. An equal proposal is not fitted again.
     shared: dict[int, Trial] = field(default_factory=dict)
-    # Other runs validate on the first this many of its validation rows, and will reuse its trials.
+    # Other runs validate on prefixes of this run's validation rows, of these sizes, and will reuse its trials.
     smaller_val_sizes: list[int] = field(default_factory=list)
 
     @property
     def folds(self) -> list[Fold]:
-        """Those of the first trial."""
+        """The folds of the run's first trial."""
         return self.splitter.folds()
 
     @property
@@ -48,7 +48,7 @@ class Job:
 
     @cached_property
     def benchmark(self) -> "Benchmark | None":
-        """The user's problem, if that stands for the dataset. It is made once a run, as it may load a large model."""
+        """The user's benchmark, if it replaces the dataset. It is built once per run, as it may load a large model."""
         from overtune_runner.space.plugins import Benchmark, load
 
         dataset = self.group.dataset
@@ -57,14 +57,14 @@ class Job:
 
 @dataclass(frozen=True)
 class Fitting:
-    """The limits start to count."""
+    """A trial has started, so the time and memory limits begin to apply."""
 
     config: Config
 
 
 @dataclass(frozen=True)
 class Validated:
-    """The limits count afresh for the test rows, so that those cannot affect the search."""
+    """A trial has been validated. The limits restart for the test rows, so those cannot affect the search."""
 
     outcome: Outcome
 
@@ -79,7 +79,7 @@ class Finished:
     trials: list[Trial]
     stop_reason: str
     constant_loss: float
-    # Includes what the reused trials cost when they were fitted.
+    # This includes what the reused trials cost when they were fitted.
     cpu_seconds: float
     reused_iterations: list[int]
     # A space that a plug-in shaped, so that it can be read without running the plug-in.

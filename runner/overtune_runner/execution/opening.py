@@ -25,7 +25,10 @@ def open_study(argument: str, store: Store, repetitions: int | None, staging: bo
 
 
 def expand_suites(study: Study, store: Store, remember: bool) -> Study:
-    """A suite keeps the members with which it was first staged, so a study cannot change under way."""
+    """Replace each OpenML suite with its datasets.
+
+    A suite keeps the members with which it was first staged, so that a study cannot change under way.
+    """
 
     def members(spec: DatasetSpec) -> list[DatasetSpec]:
         if not spec.suite:
@@ -54,14 +57,17 @@ def source_of(argument: str) -> str | None:
 
 
 def upload_study(store: Store, study: Study) -> str:
-    """Gives the argument by which pods find it. It is named by content, so an edit cannot reach a running workflow."""
+    """Upload a study and return the `stored:ID` by which pods find it.
+
+    The id is a hash of the content, so an edit cannot affect a running workflow.
+    """
     name = digest(study.portable())
     store.write(f"submitted/{name}.json", json.dumps(study.portable()).encode())
     return STORED + name
 
 
 def pick_studies(store: Store, name: str | None) -> list[Manifest]:
-    """The store's study of that name, or all of them."""
+    """Return the store's study of that name, or all of its studies if `name` is None."""
     studies = {manifest.name: manifest for manifest in read_manifests(store)}
     if name is not None and name not in studies:
         raise OvertuneError(f"In {store}: {unknown_choice('study', name, studies)}")

@@ -14,7 +14,7 @@ ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VEC
               "NUMBA_NUM_THREADS", "LOKY_MAX_CPU_COUNT")  # fmt: skip
 WORKER_ENVIRONMENT = {
     **dict.fromkeys(ONE_THREAD, "1"),
-    # SMAC orders its candidates through a set.
+    # SMAC iterates over a set of candidates, whose order must be reproducible.
     "PYTHONHASHSEED": "0",
     "PYTHONWARNINGS": "ignore",
     # glibc would hand each freed matrix back to the kernel, and fault its pages in again.
@@ -42,15 +42,15 @@ class WorkerProcess:
         self._meter = psutil.Process(self._process.pid)
 
     def usage(self) -> tuple[float, int]:
-        """CPU seconds so far, and resident bytes."""
+        """Return the worker's CPU seconds so far and its resident memory in bytes."""
         try:
             times = self._meter.cpu_times()
             return times.user + times.system, self._meter.memory_info().rss
-        except psutil.Error:  # It has died, which the connection is about to show.
+        except psutil.Error:  # The worker has died, which the connection is about to show.
             return 0.0, 0
 
     def close(self) -> tuple[int, str]:
-        """Kills it if it still runs. Returns its exit code and its last output."""
+        """Kill the worker if it is still running, and return its exit code and last output."""
         with self._process:
             self._process.kill()
         self.connection.close()

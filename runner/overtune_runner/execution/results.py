@@ -44,7 +44,7 @@ def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
 
 
 def _predictions(job: Job, trials: list[Trial]) -> pa.Table:
-    """One row per trial, after a row 0 that holds the true targets."""
+    """Return a table with one row of predictions per trial, after a row 0 that holds the true targets."""
     kept = {t.iteration: t.outcome.predictions.ravel() for t in trials if t.outcome.predictions is not None}
     truth = job.sample.pool.y[job.validated_rows]
     labels = job.sample.info.classes and job.group.predictions == "labels"

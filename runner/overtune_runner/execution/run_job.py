@@ -1,4 +1,4 @@
-"""Carries out one run: assembles the loop's parts and reports each step."""
+"""Execute one run: assemble the parts of the loop, and report each step to the supervisor."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,7 +20,7 @@ from overtune_runner.study.attachments import Plugin
 
 
 class TrialRunner:
-    """Gives each trial's outcome: as it is already known, or by fitting it."""
+    """Provides each trial's outcome, by reusing a known one or by fitting the trial."""
 
     def __init__(self, job: Job, report: Callable[[Report], None]) -> None:
         self._job, self._report = job, report
@@ -50,7 +50,10 @@ class TrialRunner:
         return outcome
 
     def design_is_overdue(self) -> bool:
-        """It goes by the outcomes' recorded times alone, so that a resumed run decides alike."""
+        """Return whether the initial design has used up its share of the time budget.
+
+        Only the outcomes' recorded times count, so that a resumed run decides the same way.
+        """
         budget = self._job.group.experiment.stop.seconds
         self.cut_design_short = budget is not None and self._seconds >= DESIGN_SHARE * budget
         return self.cut_design_short
@@ -115,7 +118,7 @@ def _rescore(remedy: Remedy, trials: list[Trial], evaluate: TrialRunner, constan
     listed = Listed(Proposal(trial.config, RESCORE) for trial in finalists)
     rescored, _ = search(listed, evaluate, [], constant_loss, first_iteration=len(trials) + 1)
     for first, second in zip(finalists, rescored, strict=True):
-        # They are for other rows than the first phase's.
+        # These predictions are for other rows than those of the first phase, so they are not kept.
         second.outcome.predictions = None
         if first.outcome.val and second.outcome.val:
             second.outcome.combined_loss = remedy.combined_loss(first.outcome.val, second.outcome.val)

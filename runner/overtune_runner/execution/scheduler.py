@@ -26,12 +26,12 @@ class Progress(Protocol):
 
 
 def usable_cores() -> int:
-    """Follows CPU affinity and a container's quota."""
+    """Return the number of usable cores, respecting CPU affinity and a container's quota."""
     return int(cpu_count())
 
 
 def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
-    """`store` holds the files that the run's settings name, if any."""
+    """Build a run's job. `store` holds the files that the run's settings name, if there are any."""
     group = run.group
     split = table.split(group.resampling, run.seed)
     scorer = Scorer.of(
@@ -42,7 +42,7 @@ def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
 
 
 def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> None:
-    """The datasets must be staged. Any exception, Ctrl-C included, leaves no worker behind."""
+    """Execute runs whose datasets are staged. No worker outlives an exception, including Ctrl-C."""
     queue, stop, lock = RunQueue(runs), Event(), Lock()
     # Runs start in the plan's order, but the last dataset's followers can come after the next one's first run.
     load = lru_cache(maxsize=2)(partial(staged_table, store, offline=True))

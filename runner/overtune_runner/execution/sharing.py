@@ -12,7 +12,7 @@ from overtune_runner.study.plan import Run
 @dataclass(frozen=True)
 class Assignment:
     run: Run
-    # The rest of its bundle, which waits for it.
+    # The other runs of the bundle, which wait for this run.
     followers: list[Run] = field(default_factory=list)
     shared: dict[int, Trial] = field(default_factory=dict)
 
@@ -23,7 +23,10 @@ class Assignment:
 
 
 class RunQueue:
-    """Sharing only saves time: a run that fits every trial itself gives the same losses. It is not thread-safe."""
+    """A queue of runs that lets them share trials.
+
+    It is not thread-safe. Sharing only saves time: a run that fits every trial itself gives the same losses.
+    """
 
     def __init__(self, runs: list[Run]) -> None:
         self._waiting = deque(Assignment(first, rest) for first, *rest in bundle_runs(runs))
@@ -38,7 +41,7 @@ class RunQueue:
         return next((Assignment(one.followers.pop()) for one in self._running.values() if one.followers), None)
 
     def release(self, assignment: Assignment, finished: Finished | None) -> None:
-        """Lets its followers start. `finished` is None if the run crashed."""
+        """Queue the followers of a run that has ended. `finished` is None if the run crashed."""
         self._running.pop(id(assignment), None)
         for run in reversed(assignment.followers):
             self._waiting.appendleft(Assignment(run, shared=_shared(assignment.run, finished, run) if finished else {}))

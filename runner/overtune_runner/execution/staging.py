@@ -1,4 +1,4 @@
-"""Readies a study: its datasets in the store, and every setting checked against them."""
+"""Stage a study: put its datasets into the store, and check every setting against them."""
 
 import tempfile
 import warnings
@@ -64,7 +64,7 @@ def _check(experiment: Experiment, table: Table) -> None:
 
 
 def _check_search(store: Store, study: Study, spec: DatasetSpec, table: Table) -> None:
-    """Starts each optimizer whose settings only its space can judge, so that a mistake shows before any work."""
+    """Build each optimizer whose settings depend on its space, so that a mistake shows before any work is done."""
     (experiment,) = study.experiments
     once = experiment.model_copy(update={"repetitions": 1, "datasets": [spec]})
     for run in plan_runs(study.model_copy(update={"experiments": [once]})):

@@ -1,4 +1,4 @@
-"""What is left to do: the plan minus the sound traces in the store."""
+"""Find what is left to run, by comparing the plan with the intact traces in the store."""
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor

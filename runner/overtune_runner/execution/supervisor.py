@@ -1,4 +1,4 @@
-"""Sees a run through on a long-lived worker, and replaces the worker when a trial must be killed."""
+"""Supervise a run on a long-lived worker, and replace the worker when a trial must be killed."""
 
 import signal
 import time
@@ -74,7 +74,7 @@ class Supervisor:
             waiting_since = time.monotonic()
             if not worker.connection.poll(POLL_SECONDS):
                 if self._stage:
-                    # Capped, so that a suspended laptop or a stopped job is not charged for its pause.
+                    # The wait is capped, so that a suspended laptop or job is not charged for its pause.
                     self._stage.wall_seconds += min(time.monotonic() - waiting_since, 1.0)
                     if failure := self._breach(self._stage, worker, limits, idle_memory):
                         return failure

@@ -1,4 +1,4 @@
-"""The worker process: carries out one run after another until its supervisor goes."""
+"""The worker process, which executes one run after another until its supervisor exits."""
 
 import gc
 import logging

@@ -16,19 +16,22 @@ def expected_improvement(mean: Array, variance: Array, best: float) -> Array:
 
 
 def expected_improvement_of_logs(mean: Array, variance: Array, best: float) -> Array:
-    """The expected fall in cost, where the surrogate and `best` give its logarithm."""
+    """Return the expected improvement in cost, where the surrogate and `best` are on the log scale."""
     spread = np.sqrt(variance)
     z = (best - mean) / spread
     return np.asarray(np.exp(best) * ndtr(z) - np.exp(variance / 2 + mean) * ndtr(z - spread))
 
 
 def confidence_bound(mean: Array, variance: Array, n_parameters: int, n_trials: int) -> Array:
-    """Minus the lower confidence bound, which widens with the trials as SMAC's does."""
+    """Return the negative lower confidence bound, which widens with the number of trials as SMAC's does."""
     return np.asarray(np.sqrt(2 * np.log(n_parameters * n_trials**2) * variance) - mean)
 
 
 def risk_discount(space: ConfigurationSpace, risks: dict[str, float]) -> Callable[[Array], Array]:
-    """The factor exp(-r) for components whose MOE on other datasets lay r standard deviations above the usual."""
+    """Return a function that discounts configurations by exp(-r).
+
+    r is how many standard deviations their components' MOE lay above the usual on other datasets.
+    """
     by_position = {
         space.index_of[name]: np.array([risks.get(f"{name}={choice}", 0.0) for choice in parameter.choices])
         for name, parameter in space.items()

@@ -1,4 +1,4 @@
-"""What the loop asks of an optimizer."""
+"""The interface between the search loop and an optimizer."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -14,7 +14,7 @@ from overtune_runner.core.ids import derive_seed
 from overtune_runner.core.types import Config
 from overtune_runner.study.optimizer_spec import OPTIMIZERS, AcquisitionSpec
 
-# The most that an initial design takes of a budget, unless the study gives its size.
+# An initial design takes at most this share of the budget, unless the study gives its size.
 DESIGN_SHARE = 0.25
 # After this many repeated proposals in a row, nothing new is to be expected.
 MAX_REPEATS = 300
@@ -75,7 +75,7 @@ class Proposal:
 class Optimizer(ABC):
     """The same problem and the same answers must give the same proposals: resuming relies on it."""
 
-    # If so, a proposal that it has made before is answered from memory, and is not a trial.
+    # If this is True, a repeated proposal is answered from memory and does not count as a trial.
     may_repeat = False
 
     def __init__(self, problem: Problem) -> None:
@@ -118,7 +118,7 @@ class WithoutRepeats(Optimizer):
 
 
 def distinct(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
-    """Leaves out repeated configurations, and ends when only those come."""
+    """Yield proposals without repeated configurations, and stop once only repeats arrive."""
     seen, repeats = set(), 0
     for proposal in proposals:
         if proposal.key not in seen:

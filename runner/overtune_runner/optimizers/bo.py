@@ -32,10 +32,10 @@ class Surrogate(Protocol):
 
 
 class Bo(Optimizer):
-    """After an initial design, it takes the end points of local searches on a surrogate, and some random draws."""
+    """Bayesian optimization: an initial design, then local search optima of a surrogate and some random draws."""
 
     options: DesignSpec
-    # The proposals between two fits of the surrogate.
+    # The surrogate is refitted after this many proposals.
     batch = 8
     random_share = 0.2
     random_candidates = 8
@@ -48,7 +48,7 @@ class Bo(Optimizer):
         self.surrogate = self.make_surrogate()
         self._local_search = LocalSearch(problem.space, derive_seed(problem.seed, "local search"))
         self._candidates, self._ties = self.candidates(), self.problem.stream("ties")
-        # By the proposal's key, in order.
+        # The vectors proposed so far are kept in order, by proposal key.
         self._proposed: dict[str, Array] = {}
         self._answers: dict[float, list[Answer]] = defaultdict(list)
         self._proposals = chain(self._initial_proposals(), self._later_proposals())
@@ -65,14 +65,14 @@ class Bo(Optimizer):
         self.observe(self._asked, losses)
 
     def observe(self, proposal: Proposal, losses: list[float]) -> None:
-        """Takes the answer to any earlier proposal, at any fidelity. The surrogate learns from the highest."""
+        """Record the losses of any earlier proposal. The surrogate learns from the highest fidelity seen."""
         self._answers[proposal.fidelity].append((self._proposed[proposal.key], losses))
 
     def make_surrogate(self) -> Surrogate:
         return Forest(self.problem.space, derive_seed(self.problem.seed, "forest"))
 
     def design(self) -> Iterable[Array]:
-        """A Sobol design, less its forbidden points."""
+        """Return a Sobol design without its forbidden points."""
         space = self.problem.space
         size = self.problem.design_size(self.design_per_parameter * len(space))
         points = Sobol(len(space), seed=self.problem.stream("design")).random_base2((size - 1).bit_length())
@@ -82,12 +82,12 @@ class Bo(Optimizer):
         return random_vectors(self.problem.space, self.problem.stream("candidates"))
 
     def costs(self, losses: Array) -> Array:
-        """One number for each trial's row of objectives."""
+        """Reduce each trial's row of objectives to one cost."""
         # The guard against the logarithm of zero is absolute, and would vanish beside a loss in the millions.
         return np.asarray(losses[:, 0] / self.problem.loss_scale)
 
     def acquisition(self, X: Array, targets: Array) -> Score:
-        """For the surrogate that was just fitted to these trials."""
+        """Return the acquisition function of the surrogate that was just fitted to these trials."""
         space, predict = self.problem.space, self.surrogate.predict
         if self.options.option("acquisition") == "lcb":
             return lambda points: acquisition.confidence_bound(*predict(points), len(space), len(X))
@@ -111,7 +111,7 @@ class Bo(Optimizer):
         # These two streams ignore the answers, so runs that differ only in feedback share their random trials.
         coin, draws = self.problem.stream("coin"), random_vectors(self.problem.space, self.problem.stream("draws"))
         while True:
-            # A copy, since the surrogate is fitted only when it is first needed, and must not see this batch's answers.
+            # This is a copy, as the surrogate is fitted lazily and must not see this batch's answers.
             answers = list(self._answers[max(self._answers)]) if self._answers else []
             promising = self._new(self._by_acquisition(answers))
             for _ in range(self.batch):
@@ -154,6 +154,6 @@ class Bo(Optimizer):
 
 
 def _rounded(values: Array) -> Array:
-    """To seven digits, so that the last bits, which differ between processors, break no tie."""
+    """Round to seven digits, so that the last bits, which differ between processors, never break a tie."""
     mantissa, exponent = np.frexp(values)
     return np.asarray(np.ldexp(mantissa.astype(np.float32).astype(float), exponent))

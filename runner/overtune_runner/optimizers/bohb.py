@@ -22,7 +22,7 @@ MIN_BANDWIDTH = 1e-3
 
 
 class KernelDensity:
-    """On the unit cube, with a Gaussian kernel for a number and Aitchison and Aitken's for a choice."""
+    """A density on the unit cube, with a Gaussian kernel for numbers and an Aitchison-Aitken kernel for choices."""
 
     def __init__(self, points: Array, n_choices: Array, n_active: int, random: np.random.RandomState) -> None:
         self._n_choices, self._random = n_choices, random
@@ -43,7 +43,7 @@ class KernelDensity:
         return np.where(self._n_choices, np.where(is_kept, centres, self._random.rand(*centres.shape)), numbers)
 
     def log_density(self, X: Array) -> Array:
-        """Of each row's active parameters, up to a term that all densities share."""
+        """Return the log density of each row's active parameters, up to a term that all densities share."""
         X, width, sizes = X[:, None], self._bandwidths, self._n_choices
         of_number = -(((X - self._points) / width) ** 2) / 2 - np.log(width)
         is_same = np.floor(X * sizes) == np.floor(self._points * sizes)

@@ -83,7 +83,7 @@ class Dehb(Optimizer):
             promoted, pool = None, pool if self._random.rand() < 0.9 else None
 
     def _child(self, pool: list[Member]) -> Array:
-        """By rand/1 mutation and binomial crossover. A pool of under three is filled from all rungs."""
+        """Create a child by rand/1 mutation and binomial crossover. A pool of under three is filled from all rungs."""
         others = [member for population in self._populations for member in population]
         parents = pool + [others[place] for place in self._random.permutation(len(others))[: max(0, 3 - len(pool))]]
         a, b, c = (parents[place].point for place in np.resize(self._random.permutation(len(parents)), 3))

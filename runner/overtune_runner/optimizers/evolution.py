@@ -20,14 +20,14 @@ class Evolution(Optimizer):
         super().__init__(problem)
         self._random = np.random.RandomState(problem.seed)
         self._founders = after_warm_start(problem, random_draws(problem))
-        # The best so far, the best first.
+        # The parents are the best configurations so far, in order of loss.
         self._parents: list[tuple[float, Proposal]] = []
 
     def ask(self) -> Proposal:
         if len(self._parents) < self.options.population:
             self._asked = next(self._founders)
             return self._asked
-        # The better of two.
+        # Tournament selection takes the better of two random parents.
         _, parent = self._parents[self._random.randint(len(self._parents), size=2).min()]
         child = Configuration(self.problem.space, parent.config)
         for _ in range(self._random.geometric(0.5)):

@@ -1,4 +1,4 @@
-"""What earlier searches taught, dataset by dataset. `overtune experience` writes it, and a study names the file."""
+"""Use earlier searches on other datasets, from the file that `overtune experience` writes and a study names."""
 
 from collections import Counter
 from itertools import chain, zip_longest
@@ -15,7 +15,10 @@ MAX_WARM_STARTS = 10
 
 
 def load_metadata(content: bytes, name: str, info: DatasetInfo, openml_id: int | None) -> list[DatasetMetadata]:
-    """Those from other datasets. One that has this one's content, id or name counts as the same."""
+    """Return an experience file's entries for other datasets.
+
+    An entry with this dataset's content hash, OpenML id or name is left out.
+    """
     try:
         datasets = Experience.model_validate_json(content).lessons
     except ValidationError:
@@ -40,7 +43,7 @@ def mean_risks(datasets: list[DatasetMetadata]) -> dict[str, float]:
 
 
 def warm_start(datasets: list[DatasetMetadata], space: ConfigurationSpace, budget: int) -> list[Config]:
-    """Each dataset's best in turn, then its second best, for up to a quarter of the budget."""
+    """Return each dataset's best configuration, then its second best and so on, up to a quarter of the budget."""
     found: list[Config] = []
     for config in filter(None, chain(*zip_longest(*(metadata.best for metadata in datasets)))):
         if config not in found and _belongs(config, space):

@@ -19,7 +19,7 @@ LEAF = -1
 
 
 class Forest:
-    """Predicts the logarithm of the cost. Rows are configurations, with NaN for an inactive parameter."""
+    """A forest that predicts the log of the cost. Rows are configurations, with NaN for an inactive parameter."""
 
     def __init__(self, space: ConfigurationSpace, seed: int) -> None:
         self._random = np.random.RandomState(seed)
@@ -29,7 +29,7 @@ class Forest:
         self._n_choices = np.where(sizes, sizes + 1, 0)
 
     def fit(self, X: Array, costs: Array) -> Array:
-        """Returns the costs on the scale of the predictions."""
+        """Fit the trees, and return the costs on the scale of the predictions."""
         targets, columns = log_scaled(costs), np.where(np.isnan(X), self._inactive, X).T.copy()
         order, shape = columns.argsort(axis=1, kind="stable"), (TREES, 2 * len(X))
         self._features, self._children = np.full(shape, LEAF), np.zeros(shape, int)
@@ -43,7 +43,7 @@ class Forest:
         return targets
 
     def predict(self, X: Array) -> tuple[Array, Array]:
-        """The mean and the variance over the trees."""
+        """Return the mean and the variance over the trees."""
         mean, variance = np.empty((2, len(X)))
         trees = self._features, self._children, self._numbers, self._goes_right
         _predict(np.ascontiguousarray(X), self._inactive, self._n_choices, *trees, mean, variance)
@@ -51,7 +51,7 @@ class Forest:
 
 
 def log_scaled(costs: Array) -> Array:
-    """Logarithms of the costs, scaled so that the worst is 1 and zero lies a little below the best."""
+    """Return the logarithms of the costs, scaled so that the worst cost is 1 and zero lies just below the best."""
     best, worst = costs.min(), costs.max()
     margin = np.percentile(costs, 5) - best + TINY
     return np.asarray(np.log((costs - best + margin) / (worst - best + margin)))
@@ -129,7 +129,7 @@ def _grow(
             continue
         best, feature = -1.0, LEAF
         for place in range(len(tried)):
-            # A random order, since the first of equally good columns wins.
+            # Columns are tried in random order, since the first of equally good ones wins.
             other = place + int(np.random.random() * (len(tried) - place))
             tried[place], tried[other] = tried[other], tried[place]
             column, rows = columns[tried[place]], order[tried[place], start:end]

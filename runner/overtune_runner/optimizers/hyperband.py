@@ -28,7 +28,7 @@ class Brackets:
         return float(self.rate ** (rung - self.top))
 
     def rungs(self, bracket: int) -> list[tuple[int, int]]:
-        """Each of the bracket's rungs, with its number of configurations."""
+        """Return each of the bracket's rungs with its number of configurations."""
         steps = self.top - bracket
         first = math.ceil(self.rate**steps * (self.top + 1) / (steps + 1))
         return [(bracket + step, first // self.rate**step) for step in range(steps + 1)]
@@ -55,11 +55,11 @@ class Hyperband(Optimizer):
         return cycle(range(self.brackets.top + 1))
 
     def entrants(self, count: int) -> Iterable[Proposal]:
-        """A bracket's configurations. Each is drawn only once the one before it has its answer."""
+        """Return a bracket's configurations, each drawn only after the previous one has been evaluated."""
         return islice(self._new, count)
 
     def observe(self, proposal: Proposal, loss: float) -> None:
-        """Random draws learn nothing."""
+        """Record a trial's loss. Plain Hyperband draws at random, so it ignores the loss."""
 
     def _schedule(self) -> Iterator[Proposal]:
         for bracket in self.bracket_order():

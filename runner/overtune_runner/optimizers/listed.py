@@ -1,4 +1,4 @@
-"""Proposals that do not depend on the answers."""
+"""An optimizer that proposes a given sequence of configurations, whatever their losses."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -16,7 +16,7 @@ class Listed(Optimizer):
         return next(self._proposals, None)
 
     def tell(self, loss: float) -> None:
-        """The list does not depend on the answers."""
+        """Ignore the loss, since the sequence does not depend on it."""
 
 
 def after_warm_start(problem: Problem, proposals: Iterable[Proposal]) -> "chain[Proposal]":

@@ -34,7 +34,7 @@ class LocalSearch:
         ]
 
     def climb(self, starts: Array, score: Callable[[Array], Array]) -> Array:
-        """Each walk's end point. A step goes to the first better neighbour, in a random order."""
+        """Return each walk's end point. A step goes to the first better neighbour, in a random order."""
         points, scores, plateau_steps = starts.copy(), score(starts), np.zeros(len(starts), int)
         while len(walking := np.flatnonzero(plateau_steps < PLATEAU_STEPS)):
             origins, neighbours, turns = self.neighbours(points[walking])
@@ -53,7 +53,7 @@ class LocalSearch:
         return points
 
     def neighbours(self, points: Array) -> tuple[Array, Array, Array]:
-        """For each neighbour of each point: the row that it comes from, its vector, and its turn in a random order."""
+        """Return three arrays over all neighbours: the row of origin, the vector, and the turn in a random order."""
         room = (~np.isnan(points)).sum(axis=0) @ np.where(self._kinds == CHOICE, np.diff(self._offsets), NEIGHBOURS + 1)
         moves, draws = np.empty((2, room), int), np.empty((2, room))
         seed = self._random.randint(2**31)
@@ -109,7 +109,7 @@ def _nearest(listed: Array, value: float) -> int:
 
 @kernel("i8(f8[::1], i8, f8, f8[::1])")
 def _other_values(listed: Array, kind: int, value: float, found: Array) -> int:
-    """Writes one parameter's neighbouring values to `found`, and returns their number."""
+    """Write one parameter's neighbouring values to `found`, and return their number."""
     if kind == REAL:
         for count in range(NEIGHBOURS):
             found[count] = _step_from(value)
@@ -117,7 +117,7 @@ def _other_values(listed: Array, kind: int, value: float, found: Array) -> int:
     centre, count = _nearest(listed, value), 0
     is_sampled = kind == INTEGER and len(listed) > NEIGHBOURS + 1
     draws, max_step = (5 * NEIGHBOURS if is_sampled else 0), (1 if kind == ORDINAL else len(listed))
-    # The integers that the random steps leave wanting are made up with the nearest ones.
+    # If the random steps find too few distinct integers, the nearest ones make up the rest.
     for attempt in range(draws + 2 * max_step):
         distance, side = divmod(attempt - draws, 2)
         at = _nearest(listed, _step_from(value)) if attempt < draws else centre + (distance + 1) * (1 - 2 * side)
@@ -136,7 +136,7 @@ def _other_values(listed: Array, kind: int, value: float, found: Array) -> int:
 def _list_moves(
     points: Array, kinds: Array, offsets: Array, values: Array, seed: int, moves: Array, draws: Array
 ) -> int:
-    """Writes each move's point and parameter to `moves`, and its value and turn to `draws`. Returns their number."""
+    """Write each move's point and parameter to `moves`, and its value and turn to `draws`. Return their number."""
     np.random.seed(seed)
     start = 0
     for point in range(len(points)):

@@ -23,7 +23,11 @@ PRIOR_FLOOR = 1e-8
 
 
 class Prior:
-    """A number is normal about its given value, with `width` of its range. A given choice has 1 - `width`."""
+    """A user's belief about good parameter values.
+
+    A number is normal around its given value, with a standard deviation of `width` times its range. A given choice has
+    the probability 1 - `width`.
+    """
 
     def __init__(self, space: ConfigurationSpace, beliefs: Config, width: float) -> None:
         for name, value in beliefs.items():
@@ -35,7 +39,7 @@ class Prior:
         self._centres = {name: float(space[name].to_vector(value)) for name, value in beliefs.items()}
 
     def log_ratio(self, X: Array) -> Array:
-        """Of its density to the uniform one. An inactive parameter has no say."""
+        """Return the log ratio of the prior's density to the uniform density, ignoring inactive parameters."""
         ratios = (self._log_ratio(name, X[:, self._space.index_of[name]]) for name in self._centres)
         return np.asarray(sum(map(np.nan_to_num, ratios)))
 
@@ -47,7 +51,7 @@ class Prior:
         return random_vectors(self._space, random, {name: partial(self._draw, name, random) for name in self._centres})
 
     def modes(self, random: np.random.RandomState) -> Array:
-        """Configurations with every believed value, and the rest at random. There are none if that is forbidden."""
+        """Return configurations with every believed value and the rest at random, or none if that is forbidden."""
         columns = np.array([parameter.sample_vector(BATCH, seed=random) for parameter in self._space.values()], float)
         for name, centre in self._centres.items():
             columns[self._space.index_of[name]] = centre
@@ -64,7 +68,7 @@ class Prior:
         return np.where(np.isnan(x), np.nan, np.log(probability * parameter.size))
 
     def _tails(self, centre: float) -> tuple[float, float]:
-        """The normal distribution's probabilities of lying below the two ends of the range."""
+        """Return the normal distribution's CDF at the two ends of the range."""
         return ndtr(-centre / self._width), ndtr((1 - centre) / self._width)
 
     def _draw(self, name: str, random: np.random.RandomState, size: int) -> Array:
@@ -77,7 +81,10 @@ class Prior:
 
 
 class PriorGuided(Bo):
-    """Its design, and half of its random candidates, come from the prior. Acquisition values are logarithms."""
+    """Bayesian optimization whose design, and half of whose random candidates, come from a prior.
+
+    Its acquisition values are logarithms.
+    """
 
     options: PriorSpec
     batch = 1
@@ -97,13 +104,13 @@ class PriorGuided(Bo):
         )
 
     def step(self, n_answers: int) -> int:
-        """The papers' t, which is 1 for the first surrogate and grows with each trial."""
+        """Return the papers' t, which is 1 for the first surrogate and grows with each trial."""
         self._design_answers = self._design_answers or n_answers
         return 1 + n_answers - self._design_answers
 
 
 class PiBo(PriorGuided):
-    """Hvarfner et al., 2022: it starts at the prior's mode, and multiplies expected improvement by prior^(beta / t)."""
+    """piBO (Hvarfner et al., 2022) starts at the prior's mode, and weights improvement by prior^(beta / t)."""
 
     def design(self) -> Iterable[Array]:
         mode = self.prior.modes(self.problem.stream("mode"))[:1]
@@ -116,7 +123,7 @@ class PiBo(PriorGuided):
 
 
 class BoPro(PriorGuided):
-    """Souza et al., 2021: the ratio of prior x P(good)^(t / beta) to (1 - prior) x P(bad)^(t / beta)."""
+    """BOPrO (Souza et al., 2021) maximizes prior x P(good)^(t / beta) over (1 - prior) x P(bad)^(t / beta)."""
 
     def acquisition(self, X: Array, targets: Array) -> Score:
         threshold, power = np.quantile(targets, GOOD_SHARE), self.step(len(X)) / (self.options.beta or 10)

@@ -18,7 +18,7 @@ class RandomSearch(Listed):
 
 
 def random_draws(problem: Problem) -> Iterator[Proposal]:
-    # Its own stream, so that the control shares no draws with another optimizer's random proposals.
+    # Random search has its own stream, so that as the control it shares no draws with another optimizer.
     problem.space.seed(derive_seed(problem.seed, "random"))
     while True:
         yield from (Proposal.of(drawn, "random") for drawn in reversed(problem.space.sample_configuration(BATCH)))

@@ -32,7 +32,7 @@ def are_legal(space: ConfigurationSpace, vectors: Array) -> Array:
 
 
 def legal_rows(space: ConfigurationSpace, vectors: Array) -> Array:
-    """Takes columns in which every parameter has a value, and gives those that are not forbidden, as rows."""
+    """Take vectors as columns with a value for every parameter, and return those not forbidden as rows."""
     switch_off_inactive(space, vectors)
     return np.ascontiguousarray(vectors.T[are_legal(space, vectors)])
 
@@ -42,7 +42,7 @@ def random_vectors(
     random: np.random.RandomState,
     samplers: Mapping[str, Callable[[int], Array]] | None = None,
 ) -> Iterator[Array]:
-    """Endless draws from the space. `samplers` replace some parameters' own distributions."""
+    """Yield endless random draws from the space. `samplers` replace some parameters' own distributions."""
     own = samplers or {}
     while True:
         drawn = [own[name](BATCH) if name in own else p.sample_vector(BATCH, seed=random) for name, p in space.items()]
@@ -58,17 +58,17 @@ def is_numeric(parameter: Any) -> bool:
 
 
 def choices_of(parameter: Any) -> list[Any]:
-    """Of a categorical, ordinal or constant parameter."""
+    """Return the values of a categorical, ordinal or constant parameter."""
     return list(getattr(parameter, "choices", None) or getattr(parameter, "sequence", None) or [parameter.value])
 
 
 def is_active(space: ConfigurationSpace, name: str, vector: Array) -> bool:
-    """The vector must hold the parameters that come before it in the space."""
+    """Return whether a parameter is active. `vector` must hold the parameters that precede it in the space."""
     return all(condition.satisfied_by_vector(vector) for condition in space.parent_conditions_of[name])
 
 
 def from_unit(parameter: Any, unit: Array) -> Array:
-    """Numbers between 0 and 1 as a parameter's vector values."""
+    """Map numbers between 0 and 1 to a parameter's vector values."""
     if is_numeric(parameter):
         return np.asarray(parameter.to_vector(parameter.to_value(unit))) if parameter.size < np.inf else unit
     values = np.array([parameter.to_vector(choice) for choice in choices_of(parameter)], dtype=float)
@@ -76,13 +76,13 @@ def from_unit(parameter: Any, unit: Array) -> Array:
 
 
 def grid_of(parameter: Any, points: int) -> Array:
-    """The vector values of all choices, or of up to that many evenly spaced numbers."""
+    """Return the vector values of all choices, or of up to `points` evenly spaced numbers."""
     unit = np.linspace(0, 1, points) if is_numeric(parameter) else (np.arange(parameter.size) + 0.5) / parameter.size
     return np.unique(from_unit(parameter, unit))
 
 
 def encode(space: ConfigurationSpace, configs: list[Config]) -> Array:
-    """Configurations as the rows of an array. It is far quicker than building a Configuration for each."""
+    """Return configurations as the rows of an array, far faster than building a Configuration for each."""
     by_name = defaultdict(list)
     for row, config in enumerate(configs):
         for name, value in config.items():
@@ -104,14 +104,14 @@ def decode(space: ConfigurationSpace, vector: Array) -> Config:
 
 
 def to_unit(space: ConfigurationSpace, vectors: Array) -> Array:
-    """Rows as points of the unit cube, in which each choice has an equal stretch. An inactive parameter stays NaN."""
+    """Map rows to the unit cube, in which each choice has an equal stretch. An inactive parameter stays NaN."""
     sizes = np.array([0 if is_numeric(parameter) else parameter.size for parameter in space.values()])
     # A constant's vector value is 1, and that of a choice is its position.
     return np.where(sizes, (np.minimum(vectors, sizes - 1) + 0.5) / sizes.clip(1), vectors)
 
 
 def vectors_from_cube(space: ConfigurationSpace, points: Array) -> Array:
-    """The configurations at those points of the unit cube that are not forbidden."""
+    """Return the vectors at those points of the unit cube, without the forbidden ones."""
     return legal_rows(space, np.array([from_unit(p, unit) for p, unit in zip(space.values(), points.T, strict=True)]))
 
 

@@ -27,9 +27,9 @@ class RunFacts:
 class Remedy:
     """A remedy overrides only what it changes. The class serves planning, and each run gets an instance."""
 
-    # Its part of the default label of a resampling or an optimizer.
+    # The remedy's part of the default label of a resampling or an optimizer.
     title: ClassVar[str]
-    # The keys of the optimizer's entry that it reads.
+    # The keys of the optimizer's entry that the remedy reads.
     options: ClassVar[tuple[str, ...]] = ()
     # The search gets this share of the pooled rows, and the rest are held back.
     searched_share = 1.0
@@ -48,7 +48,7 @@ class Remedy:
         return folds
 
     def abandons(self, fidelity: float, fold_losses: list[float]) -> bool:
-        """Say whether to leave out a trial's remaining folds, given its losses so far."""
+        """Return whether to skip a trial's remaining folds, given its losses so far."""
         return False
 
     def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float:

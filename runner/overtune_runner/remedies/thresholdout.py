@@ -24,7 +24,7 @@ class Laplace(Thresholdout):
     def __init__(self, facts: RunFacts) -> None:
         super().__init__(facts)
         self._rho = float(facts.optimizer.noise_rate / np.sqrt(facts.n_val) * self._unit)
-        # This is in units of rho.
+        # The threshold's noise is in units of rho.
         self._threshold_noise = self._random.laplace()
 
     def answer(self, train_loss: float, val_loss: float, standard_error: float | None = None) -> float:

@@ -36,7 +36,7 @@ class ResamplingSpec(SpecWithRemedies):
 
     @abstractmethod
     def cut(self, structure: Structure, ordered: Array, train_share: float) -> list[Fold]:
-        """Cut rows that are in a fair order into `n_folds` folds."""
+        """Split rows, which are already shuffled or in time order, into `n_folds` folds."""
 
     @property
     def n_folds(self) -> int:

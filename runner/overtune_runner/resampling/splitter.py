@@ -31,7 +31,7 @@ class Splitter:
             searched, held_back = parts.train, parts.val
         folds, draw = [], iteration if self.spec.reshuffle else 1
         for repeat in range(self.spec.repeats):
-            # The pool is already in a fair order, and the first split keeps it.
+            # The pool is already shuffled or in time order, and the first split keeps that order.
             ordered = searched if (draw, repeat) == (1, 0) else self._arranged(searched, draw, repeat)
             folds += self.spec.cut(self.structure, ordered, self.train_share)
         for remedy in self.spec.remedies.values():

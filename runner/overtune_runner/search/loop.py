@@ -19,7 +19,10 @@ def search(
     first_iteration: int = 1,
     worst_objectives: Sequence[float] = (),
 ) -> tuple[list[Trial], str]:
-    """Returns the trials and why the search ended. The optimizer is told one number per trial and objective."""
+    """Run a search, and return its trials and the reason it ended.
+
+    The optimizer is told one number per trial and objective.
+    """
     trials: list[Trial] = []
     worst = [constant_loss, *worst_objectives]
     for iteration in count(first_iteration):

@@ -21,12 +21,12 @@ def for_trees(vectors: Array) -> Array:
 
 class Surrogate:
     def __init__(self, vectors: Array, losses: Array, trees: int) -> None:
-        # Leaves of three, so that a lucky trial is pulled towards its neighbours.
+        # Leaves hold at least three trials, so that a lucky trial is pulled towards its neighbours.
         self._forest = RandomForestRegressor(trees, min_samples_leaf=3, max_features=0.8, random_state=0)
         self._forest.fit(for_trees(vectors), losses)
 
     def predict(self, vectors: Array) -> tuple[Array, Array]:
-        """The mean and the standard deviation over trees."""
+        """Return the mean and the standard deviation over the trees."""
         X = for_trees(vectors)
         by_tree = np.array([tree.tree_.predict(X)[:, 0] for tree in self._forest.estimators_])
         return by_tree.mean(axis=0), by_tree.std(axis=0)
@@ -45,7 +45,10 @@ class RegretBound:
         return "regret bound" if done and done[-1] is trials[-1] and self.reached(configs, fold_losses) else None
 
     def reached(self, configs: list[Config], fold_losses: Array) -> bool:
-        """For the trials that succeeded so far. Each call's lists extend those of the last."""
+        """Return whether to stop, given the successful trials so far.
+
+        Each call must extend the previous call's lists.
+        """
         t, k = len(configs), fold_losses.shape[-1]
         if t < FIRST_CHECK:
             return False

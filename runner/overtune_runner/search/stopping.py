@@ -6,7 +6,7 @@ from overtune_runner.core.trial import FULL_TIER, MODEL, Trial, scored_in_tier
 
 StoppingRule = Callable[[list[Trial]], str | None]
 OUT_OF_TIME = "time"
-# As many as SMAC takes from one surrogate, so that the best of those is among them.
+# SMAC takes this many proposals from one surrogate, so the window always includes a batch's best.
 WATCHED_PROPOSALS = 8
 
 
@@ -31,7 +31,10 @@ def target_loss(loss: float, trials: list[Trial]) -> str | None:
 
 
 def patience(waited: int, has_design: bool, trials: list[Trial]) -> str | None:
-    """The trials of an initial design may set the best loss, but do not count as waiting for a better one."""
+    """Stop after `waited` trials without improvement.
+
+    Trials of an initial design may set the best loss, but do not count as waiting.
+    """
     best = min(((t.outcome.searched.mean, t.iteration) for t in scored_in_tier(trials, FULL_TIER)), default=None)
     return (
         "no improvement" if best and len(trials) - max(best[1], has_design * _design_length(trials)) >= waited else None

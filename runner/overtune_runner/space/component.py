@@ -13,7 +13,7 @@ class Range:
     low: float
     high: float
     log: bool = False
-    # (sibling parameter, its values) under which this one is active.
+    # The parameter is active only if the named sibling parameter has one of these values.
     only_if: tuple[str, tuple[str, ...]] | None = None
 
 
@@ -36,7 +36,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Component:
-    # Called as build(context, **parameters). "passthrough" stands for no step.
+    # This is called as build(context, **parameters), and returns "passthrough" to skip the step.
     build: Callable[..., Estimator]
     parameters: Parameters = field(default_factory=dict)
     for_classification: Parameters = field(default_factory=dict)
@@ -48,7 +48,7 @@ class Component:
 
 
 def from_class(classifier: Estimator, regressor: Estimator = None, **fixed: object) -> Callable[..., Estimator]:
-    """A constructor for a class that takes the parameters as they are. It is seeded if it takes a seed."""
+    """Return a `build` function that passes its parameters to the class, and seeds it if it takes a seed."""
 
     def build(context: Context, **parameters: object) -> Estimator:
         estimator = (regressor if context.regression and regressor else classifier)(**fixed, **parameters)

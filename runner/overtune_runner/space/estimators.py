@@ -61,7 +61,7 @@ class NonNegativeTarget(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def class_scores(learner: Estimator, X: Array, n_classes: int) -> Array:
-    """Probabilities, or else decision values, for each class of the dataset, whichever ones training held."""
+    """Return probabilities, or else decision values, for every class of the dataset, even those absent in training."""
     only_one = len(learner.classes_) == 1
     has_probabilities = only_one or hasattr(learner, "predict_proba")
     scores = np.full((len(X), n_classes), 0.0 if has_probabilities else -np.inf)

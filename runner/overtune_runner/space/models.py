@@ -47,7 +47,7 @@ class Models:
         return {**STEPS, "learner": self.learners}
 
     def space(self, task: Task) -> ConfigurationSpace:
-        """A fresh one, since an optimizer seeds it."""
+        """Return a new copy of the search space, since an optimizer seeds it."""
         if self.own:
             return deepcopy(self.own.space)
         if not any(task in learner.tasks for learner in self.learners.values()):
@@ -58,13 +58,13 @@ class Models:
         return not self.own and self.learners[config["learner"]] is LEARNERS.get(config["learner"])
 
     def uses_single_precision(self, config: Config) -> bool:
-        """Networks train much faster in float32, and as well."""
+        """Return whether the trial runs in float32, in which networks train much faster and just as well."""
         return (
             self.is_built_in(config) and config["learner"] == "MLP" and self.results_version >= SINGLE_PRECISION_SINCE
         )
 
     def takes_shortcuts(self, config: Config) -> bool:
-        """Whether the fast path's assumptions about the learner hold."""
+        """Return whether the fast path's assumptions about the learner hold."""
         return self.is_built_in(config) and (config["learner"] != "MLP" or self.uses_single_precision(config))
 
 

@@ -35,7 +35,7 @@ class Blueprint:
     def build(self, step: str) -> Estimator:
         built = self.models.steps[step][self.config[step]].build(self._context(step), **self.parameters(step))
         if step == "learner" and self.task == "regression" and self.is_single_precision:
-            # A target in float64 would bring the whole backward pass back to that.
+            # A float64 target would turn the whole backward pass back into float64.
             return TransformedTargetRegressor(built, func=to_float32, inverse_func=to_float32, check_inverse=False)
         return built
 

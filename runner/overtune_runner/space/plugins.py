@@ -24,7 +24,7 @@ _module_hashes: dict[str, str] = {}
 @dataclass(frozen=True)
 class SearchSpace:
     space: ConfigurationSpace
-    # Gives an unfitted scikit-learn estimator that takes a pandas frame.
+    # This returns an unfitted scikit-learn estimator that takes a pandas frame.
     build: Callable[[Config, Context], Estimator]
 
 
@@ -38,7 +38,10 @@ class Benchmark:
 
 
 def load(plugin: Plugin, files: Mapping[str, bytes], kind: type, options: Mapping[str, Any] | None = None) -> Any:
-    """The named instance or subclass of `kind`. A function is called with `options`, and must give an instance."""
+    """Load the named instance or subclass of `kind`.
+
+    A function is called with `options` and must return an instance.
+    """
     name = f"overtune_plugin_{digest(plugin.sha256, plugin.uses)}"
     _import_from_beside(plugin)
     imported = set(sys.modules)
@@ -65,14 +68,17 @@ def load(plugin: Plugin, files: Mapping[str, bytes], kind: type, options: Mappin
 
 
 def _import_from_beside(plugin: Plugin) -> None:
-    """One worker serves many plug-ins, and two of them may each have a module of the same name."""
+    """Make the plug-in's local modules importable, and unload any stale ones.
+
+    One worker serves many plug-ins, and two of them may each have a module of the same name.
+    """
     modules = {key.removeprefix("module "): found for key, found in plugin.uses.items() if key.startswith("module ")}
     for stale in [name for name, found in modules.items() if _module_hashes.get(name, found) != found]:
         for name in [name for name in sys.modules if name.partition(".")[0] == stale]:
             del sys.modules[name]
     _module_hashes.update(modules)
     if modules and Path(plugin.path).is_absolute():
-        # After the installed packages, so that a user's random.py replaces nothing.
+        # The folder goes after the installed packages, so that a user's random.py replaces nothing.
         others = [place for place in sys.path if place not in PLUGIN_FOLDERS]
         PLUGIN_FOLDERS[:] = dict.fromkeys([str(Path(plugin.path).parent), *PLUGIN_FOLDERS])
         sys.path[:] = others + PLUGIN_FOLDERS

@@ -28,7 +28,7 @@ def learners_for(metric: str) -> list[str]:
 
 
 def space_of(steps: Mapping[str, Mapping[str, Component]], task: Task) -> cs.ConfigurationSpace:
-    """A step's choice is the parameter `step`, and a component's own are `Component:name`."""
+    """Build the space. A step's choice is the parameter `step`, and a component's own are `Component:name`."""
     parts: list[Any] = []
     for step, components in steps.items():
         usable = {name: component for name, component in components.items() if task in component.tasks}

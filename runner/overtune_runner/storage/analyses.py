@@ -29,7 +29,7 @@ def analysis_key(kind: str, name: str) -> str:
 
 
 def read_table(store: Store, key: str, schema: pa.Schema) -> pa.Table | None:
-    """None if the file is damaged or gone."""
+    """Read a stored table, or return None if the file is damaged or missing."""
     try:
         return parquet.decode(store.read(key) or b"", key)[0].cast(schema)
     except parquet.CorruptFileError:
@@ -57,7 +57,7 @@ EXPLANATION_SCHEMAS = {
 
 
 def blocks_of(planned: pa.Table, stored: set[str]) -> pl.DataFrame:
-    """The stored runs that are explained together, as `run_ids`, from the rows of manifests."""
+    """Group the stored runs among a manifest's rows into the sets that are explained together, as `run_ids`."""
     runs = pl.DataFrame(planned).filter(pl.col("run_id").is_in(list(stored)))
     return runs.group_by(KEYS, maintain_order=True).agg(run_ids="run_id")
 

@@ -14,7 +14,7 @@ class DatasetMetadata(BaseModel):
     task: Task
     # By "step=Component": how far its good trials' MOE lay above the other good trials', in standard deviations.
     risks: dict[str, float]
-    # Those of its winners that did best on the test rows, the best first.
+    # The dataset's winning configurations that did best on the test rows, with the best first.
     best: list[Config] = []
 
 

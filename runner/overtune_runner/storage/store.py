@@ -22,7 +22,7 @@ from obstore.store import LocalStore, S3Store
 
 from overtune_runner.core.errors import OvertuneError, UnavailableError, from_os_error, without_password
 
-# Long enough to ride out a restart of the object store without losing a finished run.
+# Retries last long enough to ride out a restart of the object store without losing a finished run.
 PATIENT_SECONDS = 120.0
 
 
@@ -33,7 +33,7 @@ class Store:
         patience: float = PATIENT_SECONDS,
         s3_options: dict[str, Any] | None = None,
     ) -> None:
-        """`s3_options` override the AWS_* variables, whose names they have in lower case."""
+        """Open a store. `s3_options` override the AWS_* variables, and have their names in lower case."""
         self.location = os.fspath(location).rstrip("/") or "/"
         self._patience, self._s3_options = patience, s3_options or {}
         self.folder = None if self.location.startswith("s3://") else Path(self.location).expanduser()
@@ -71,20 +71,23 @@ class Store:
             obstore.delete(self._backend(), key)
 
     def version(self, key: str) -> str | None:
-        """A tag that changes whenever the object does, or None if there is no such object."""
+        """Return a tag that changes whenever the object does, or None if there is no such object."""
         with self._explained("read", key), suppress(FileNotFoundError):
             return obstore.head(self._backend(), key)["e_tag"]
         return None
 
     def versions(self, prefix: str) -> dict[str, str]:
-        """The version of every object under `prefix`, by key."""
+        """Return the version of every object under `prefix`, by key."""
         with self._explained("list", prefix), suppress(FileNotFoundError):
             pages = obstore.list(self._backend(), prefix, chunk_size=1000)
             return {entry["path"]: str(entry["e_tag"]) for page in pages for entry in page}
         return {}
 
     def replace(self, key: str, file: Path, expected_version: str | None) -> bool:
-        """Moves `file` in, unless someone else has changed the object. In a folder, `file` must be inside it."""
+        """Move `file` to `key` unless the object has changed, and return whether it was moved.
+
+        In a folder store, `file` must be inside the folder.
+        """
         with self._explained("write", key):
             if not self.folder:
                 with suppress(AlreadyExistsError, PreconditionError):

@@ -56,14 +56,14 @@ def read_trace(store: Store, run_id: str, columns: list[str] | None = None) -> T
 
 
 def with_columns(trials: pa.Table, names: list[str]) -> pa.Table:
-    """A column that was added after the trials were written is null."""
+    """Add any of the named columns that older trials lack, filled with nulls."""
     for name in sorted(set(names).difference(trials.schema.names)):
         trials = trials.append_column(SCHEMA.field(name), pa.nulls(len(trials), SCHEMA.field(name).type))
     return trials
 
 
 def read_predictions(store: Store, run_id: str, kind: PredictionKind) -> dict[int, Array] | None:
-    """Each trial's values in one flat array, by iteration. None if the store lacks what the run should keep."""
+    """Return each trial's predictions as a flat array, by iteration, or None if their file is missing."""
     if (key := predictions_key(run_id, kind)) is None:
         return {}
     if (content := store.read(key)) is None:

@@ -1,4 +1,4 @@
-"""Small files that a study names. They count by content, and reach other machines through the store."""
+"""Small files that a study names. They are identified by content, and reach other machines through the store."""
 
 import hashlib
 from pathlib import Path, PurePath
@@ -67,7 +67,7 @@ class AttachedFile(Spec):
 
 
 class Plugin(AttachedFile):
-    """Something in a user's Python file, written as FILE.py:NAME."""
+    """A reference to an object in a user's Python file, written as FILE.py:NAME."""
 
     attribute: str
     # The modules, data files and packages that it depends on, each with its hash or version. Filled in on reading.
@@ -80,7 +80,10 @@ class Plugin(AttachedFile):
         return self.model_copy(update={"uses": uses_of(Path(self.path).read_bytes(), Path(self.path).parent)})
 
     def check_unchanged(self, source: bytes) -> None:
-        """What this machine lacks is left to fail by itself, as the plug-in may not need it here."""
+        """Raise an error if a dependency has changed since the study was read.
+
+        A dependency that this machine lacks is ignored, as the plug-in may not need it here.
+        """
         for name, found in uses_of(source, Path(self.path).parent, required=False).items():
             if self.uses.get(name, found) != found:
                 raise OvertuneError(
@@ -106,7 +109,7 @@ def attached_files(part: object) -> list[AttachedFile]:
 
 
 def pin_path(folder: Path, path: str) -> dict[str, str]:
-    """The file's full path and content hash. Raises ValueError if it cannot be read."""
+    """Return the file's full path and content hash. Raise ValueError if it cannot be read."""
     file = (folder / Path(path).expanduser()).resolve()
     try:
         return {"path": str(file), "sha256": file_hash(file)}

@@ -15,7 +15,7 @@ Bundle = list[Run]
 
 
 def bundle_runs(runs: list[Run]) -> list[Bundle]:
-    """In the order of the plan, with the bundles that differ only in repetition side by side."""
+    """Group runs into bundles, in plan order, with those that differ only in repetition side by side."""
     by_kind: dict[str, dict[int, Bundle]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         by_kind[bundle_kind(run.group)][run.repetition].append(run)
@@ -25,7 +25,7 @@ def bundle_runs(runs: list[Run]) -> list[Bundle]:
 
 @lru_cache(maxsize=1024)
 def bundle_kind(group: Group) -> str:
-    """Equal for groups in which the same configuration at the same iteration gives the same model."""
+    """Return a key that is equal for groups in which a configuration at a given iteration gives the same model."""
     optimizer, resampling, dataset = group.optimizer, group.resampling, group.dataset
     if dataset.problem or optimizer.option("plugin") or not all(remedy.allows_shared_fits for remedy in group.remedies):
         return digest(group.id, group.predictions)

@@ -8,7 +8,7 @@ from overtune_runner.study.bundles import Bundle
 from overtune_runner.study.plan import Group
 from overtune_runner.study.published import published_datasets
 
-# Stands in for data that the thesis does not list, since planning loads none.
+# Planning loads no data, so this stands in for any dataset that the thesis does not list.
 TYPICAL_DATASET = {"rows": "5000", "columns_with_target": "20", "task": "binary", "classes": "2"}
 TRACE_BYTES_PER_TRIAL = 230
 PROPOSAL_SECONDS = {

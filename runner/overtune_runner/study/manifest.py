@@ -38,7 +38,7 @@ SCHEMA = pa.schema(
 
 @dataclass(frozen=True)
 class Manifest:
-    # None for searches that were imported from another tool.
+    # The study is None for searches that were imported from another tool.
     study: Study | None
     runs: pa.Table
     results_version: int = RESULTS_VERSION
@@ -75,14 +75,14 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo],
 
 
 def stored_manifest(store: Store, name: str) -> Manifest | None:
-    """None if there is none of that name, or it is damaged."""
+    """Return the manifest of the named study, or None if it is missing or damaged."""
     with suppress(parquet.CorruptFileError):
         return _read(store, _key(name))
     return None
 
 
 def set_aside(store: Store, older: Manifest) -> str:
-    """Keeps an earlier version's runs as a study of their own, so that they are never averaged with new ones."""
+    """Keep an earlier version's runs as a separate study, never averaged with new ones, and return its name."""
     name = f"{older.name} (results version {older.results_version})"
     runs = older.runs.set_column(SCHEMA.get_field_index("study"), "study", pa.repeat(name, len(older.runs)))
     store_manifest(store, replace(older, runs=runs))

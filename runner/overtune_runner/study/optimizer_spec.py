@@ -117,13 +117,13 @@ class SmacHyperbandSpec(FidelitySpec, AcquisitionSpec):
 
 @dataclass(frozen=True)
 class Kind:
-    # This is "module:Class" within the package `optimizers`, which is imported only when a run needs it.
+    # This is "module:Class" within the package `optimizers`, and is imported only when a run needs it.
     implementation: str
     family: str
     spec: type[OptimizerSpec] = OptimizerSpec
     # Whether proposals of the origin "model" follow an initial design.
     has_model: bool = True
-    # An option that it cannot do without.
+    # The name of an option that the optimizer requires.
     needs: str | None = None
     # The key and the value of each remedy that its name implies.
     remedies: tuple[tuple[str, str], ...] = ()

@@ -45,7 +45,7 @@ class Group:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """All that decides the result. Defaults are left out, so a new option changes no id."""
+        """The settings that decide the result. Defaults are left out, so that a new option changes no id."""
         given = self.experiment.model_dump(
             exclude={"datasets", "optimizers", "resampling"}, context=FOR_ID, mode="json"
         )
@@ -70,7 +70,7 @@ class Group:
 
     @property
     def predictions(self) -> PredictionKind:
-        """What its runs keep of each trial's validation predictions."""
+        """The kind of validation predictions that the group's runs keep for each trial."""
         metric, asked = self.experiment.metric, self.experiment.predictions
         # Predictions are of use only where all trials share their validation rows.
         if self.dataset.problem or self.resampling.reshuffle or asked == "none":
@@ -115,7 +115,7 @@ class Run:
         return derive_seed(self.group.experiment.seed, "file" if dataset.path else dataset.key, self.repetition)
 
     def is_stored(self, listed: Container[str]) -> bool:
-        """Say whether all of the run's files are among those keys of the store."""
+        """Return whether all of the run's files are among the `listed` keys of the store."""
         return all(
             key in listed for key in (trace_key(self.id), predictions_key(self.id, self.group.predictions)) if key
         )
@@ -125,7 +125,7 @@ class Run:
 
 
 def plan_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]:
-    """Every experiment's runs. A run that two experiments share is listed under both."""
+    """Return every experiment's runs. A run that two experiments share is listed under both."""
     total = sum(len(e.datasets) * len(e.optimizers) * len(e.resampling) * e.repetitions for e in study.experiments)
     if total > MAX_RUNS:
         raise OvertuneError(f"The study has {total:,} runs, and the limit is {MAX_RUNS:,}. Split it.")
@@ -138,7 +138,7 @@ def plan_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]
 
 
 def distinct_runs(study: Study, results_version: int = RESULTS_VERSION) -> list[Run]:
-    """The work to do: each run once for each kind of predictions that is asked of it."""
+    """Return the runs to execute: each run once for each kind of predictions that is asked of it."""
     first: dict[tuple[str, str], Run] = {}
     for run in plan_runs(study, results_version):
         first.setdefault((run.id, run.group.predictions), run)

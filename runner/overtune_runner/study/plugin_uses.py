@@ -22,14 +22,17 @@ PLUGIN_FOLDERS: list[str] = []
 
 
 def uses_of(source: bytes, folder: Path, required: bool = True) -> dict[str, str]:
-    """Each module's and file's content hash, and each package's version. A missing file is an error if `required`."""
+    """Return a plug-in's dependencies, with a hash for each module or file and a version for each package.
+
+    A missing file is an error if `required`.
+    """
     uses: dict[str, str] = {}
     waiting, seen = [(source, folder)], {*COMMON, *sys.stdlib_module_names}
     while waiting:
         code, home = waiting.pop()
         try:
             tree = ast.parse(code)
-        except (SyntaxError, ValueError):  # Loading it names the line.
+        except (SyntaxError, ValueError):  # Loading the plug-in reports the error with its line.
             continue
         for name in _declared_files(tree):
             if (file := home / Path(name).expanduser()).is_file():
@@ -47,7 +50,7 @@ def uses_of(source: bytes, folder: Path, required: bool = True) -> dict[str, str
 
 
 def is_local(file: str) -> bool:
-    """Whether this module's file is the user's own, and not part of Python or of an installed package."""
+    """Return whether a module's file is the user's own, and not part of Python or of an installed package."""
     installed = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     return not any(Path(file).resolve().is_relative_to(Path(folder).resolve()) for folder in installed)
 

@@ -1,4 +1,4 @@
-"""Reads a study file, and words its mistakes by line and key."""
+"""Read a study file, and report its mistakes by line and key."""
 
 from collections.abc import Sequence
 from pathlib import Path

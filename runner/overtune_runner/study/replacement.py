@@ -13,7 +13,7 @@ from overtune_runner.study.spec import DatasetSpec, Study
 
 @dataclass(frozen=True)
 class Staging:
-    """How the user asked for a study."""
+    """The options with which the user staged a study."""
 
     # A hash of the study file's path, if it came from a file.
     source: str | None = None
@@ -22,7 +22,10 @@ class Staging:
 
 
 def supersede_stored_study(store: Store, study: Study, staging: Staging, on_note: Callable[[str], None]) -> Study:
-    """The study as its manifest should list it. A limit on repetitions hides none that are stored or listed."""
+    """Check that a study may replace the stored one of its name, and return it as its manifest should list it.
+
+    A limit on repetitions hides none that are already stored or listed.
+    """
     earlier, planned = stored_manifest(store, study.name), plan_runs(study)
     stored = {PurePath(key).stem for key in store.versions("traces")}
     listed = set(earlier.runs["run_id"].to_pylist()) if earlier else set()
@@ -48,14 +51,14 @@ def supersede_stored_study(store: Store, study: Study, staging: Staging, on_note
 
 
 def _is_an_edit(earlier: Manifest, study: Study, source: str | None) -> bool:
-    """It comes from the same file, as far as is known, and is about some of the same data."""
+    """Return whether the study comes from the same file, as far as is known, and shares a dataset with `earlier`."""
     if earlier.study is None or (source and earlier.source and source != earlier.source):
         return False
     return bool(set(map(_subject, earlier.study.datasets.values())) & set(map(_subject, study.datasets.values())))
 
 
 def _subject(dataset: DatasetSpec) -> tuple[str, ...]:
-    """The same for a file or a problem whose content has changed."""
+    """Identify a dataset in a way that survives changes to the content of its file or plug-in."""
     if dataset.path:
         return PurePath(dataset.path).name, (dataset.target or "").casefold()
     return (dataset.problem.attribute,) if dataset.problem else (dataset.key,)

@@ -8,7 +8,7 @@ from overtune_runner.study.bundles import Bundle, bundle_kind, bundle_runs
 from overtune_runner.study.cost import bundle_seconds
 from overtune_runner.study.plan import Run
 
-# Half an hour on a two-core pod.
+# This is half an hour on a two-core pod.
 SHARD_CPU_SECONDS = 3600
 # Argo keeps every pod and every retry in one object of at most 1 MB.
 MAX_SHARDS = 1000
@@ -23,7 +23,7 @@ def default_shard_count(runs: list[Run]) -> int:
 
 
 def cut_shards(runs: list[Run], count: int) -> list[list[Run]]:
-    """Exactly `count` shards, the costliest first. Some are empty if there are too few runs."""
+    """Return exactly `count` shards, the costliest first. Some are empty if there are too few runs."""
     blocks = _blocks(runs)
     shards = _split_blocks(blocks, count) if count >= len(blocks) else _pack_blocks(blocks, count)
     shards.sort(key=lambda shard: -_seconds(shard))
@@ -33,7 +33,7 @@ def cut_shards(runs: list[Run], count: int) -> list[list[Run]]:
 
 
 def _blocks(runs: list[Run]) -> list[Block]:
-    """Each holds the bundles that differ only in repetition."""
+    """Group the bundles that differ only in repetition into blocks."""
     by_kind = groupby(bundle_runs(runs), lambda bundle: bundle_kind(bundle[0].group))
     return [[(bundle_seconds(bundle), bundle) for bundle in bundles] for _, bundles in by_kind]
 
@@ -43,7 +43,7 @@ def _seconds(block: Block) -> float:
 
 
 def _split_blocks(blocks: list[Block], count: int) -> list[Block]:
-    """Each shard is a stretch of one block's repetitions. The block with the longest stretches is cut further."""
+    """Split blocks into `count` shards of consecutive repetitions, always cutting the costliest shards further."""
     parts, totals = [1] * len(blocks), list(map(_seconds, blocks))
     longest = [(-totals[index], index) for index, block in enumerate(blocks) if len(block) > 1]
     heapq.heapify(longest)
@@ -62,7 +62,7 @@ def _split_blocks(blocks: list[Block], count: int) -> list[Block]:
 
 
 def _pack_blocks(blocks: list[Block], count: int) -> list[Block]:
-    """Each shard is a stretch of the plan, so that it loads few datasets."""
+    """Pack blocks into `count` shards in plan order, so that each shard loads few datasets."""
     share, spent = sum(map(_seconds, blocks)) / count, 0.0
     shards: list[Block] = [[] for _ in range(count)]
     for seconds, bundle in chain.from_iterable(blocks):

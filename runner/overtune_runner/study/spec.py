@@ -1,4 +1,4 @@
-"""What a study file may say."""
+"""The schema of a study file."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -35,7 +35,7 @@ class DatasetSpec(ColumnOptions):
     name: Label | None = None
     # The file's content hash. It is filled in on reading, and lets a pod do without the file.
     sha256: str | None = None
-    # Filled in too. With another value, the store's copy of the file is not used, as it may have been misread.
+    # This is filled in on reading. A stored copy from another version is not used, as it may have been misread.
     reader_version: int = 1
 
     @field_validator("openml", mode="before")
@@ -65,7 +65,7 @@ class DatasetSpec(ColumnOptions):
 
     @property
     def key(self) -> str:
-        """Names the data in the store and in run ids."""
+        """The name of the data in the store and in run ids."""
         if self.path:
             return "file-" + digest(self.model_dump(exclude={"path", "name"}, exclude_defaults=True))
         if self.problem:
@@ -76,7 +76,7 @@ class DatasetSpec(ColumnOptions):
 
 
 class StopSpec(Spec):
-    """A search ends at its budget, or at the first of these."""
+    """Optional stopping rules. A search ends at its budget, or as soon as one of these applies."""
 
     seconds: Annotated[float, Field(gt=0)] | None = None
     loss: float | None = None
@@ -182,7 +182,7 @@ class Study(Spec):
         )
 
     def with_repetitions(self, counts: Callable[[Experiment], int]) -> Self:
-        """With at most that many in each experiment."""
+        """Return the study with each experiment's repetitions capped at `counts(experiment)`."""
         capped = [e.model_copy(update={"repetitions": min(e.repetitions, counts(e))}) for e in self.experiments]
         return self.model_copy(update={"experiments": capped})
 
@@ -195,7 +195,7 @@ class Study(Spec):
 
 
 def _conflicts(e: Experiment) -> Iterator[str]:
-    """Name the settings that are each valid, but make no sense together."""
+    """Yield a message for each set of settings that are valid alone but make no sense together."""
     has_problem = any(dataset.problem for dataset in e.datasets)
     if bool(e.metric and METRICS[e.metric].needs == "costs") != bool(e.costs):
         yield "`metric: cost` and `costs` go together, as in `costs: {bad: {good: 5}}`."

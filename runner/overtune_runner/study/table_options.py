@@ -19,7 +19,7 @@ def _one_character(given: object) -> str:
 
 
 class ReadOptions(Spec):
-    """Settles what a text file leaves ambiguous."""
+    """Options that resolve what a text file leaves ambiguous."""
 
     separator: Annotated[str, BeforeValidator(_one_character)] | None = None
     decimal: Literal[".", ","] | None = None
@@ -33,7 +33,7 @@ class ReadOptions(Spec):
 
 
 class ColumnOptions(ReadOptions):
-    """What each of a table's columns is for."""
+    """Options that give each of a table's columns its role."""
 
     target: str | None = None
     task: Annotated[str, one_of("task", ("classification", "regression"))] | None = None
@@ -65,7 +65,7 @@ def reason_of(error: ErrorDetails) -> str:
 
 
 def checked_options(kind: type[Options], **values: Any) -> Options:
-    """Options that come from a command or from Python, with None for those that were not given."""
+    """Validate options from a command or from Python, where None means that an option was not given."""
     try:
         return kind(**{key: value for key, value in values.items() if value is not None})
     except ValidationError as invalid:

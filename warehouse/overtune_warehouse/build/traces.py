@@ -16,7 +16,7 @@ FILES_AT_ONCE = 128
 
 class Traces:
     def __init__(self, store: Store, listed: dict[str, str] | None = None) -> None:
-        """`listed` spares a second listing of the traces."""
+        """Index a store's traces. Pass `listed` to avoid listing them a second time."""
         self._store = store
         self._files = store.versions("traces") if listed is None else listed
         self._packed = {
@@ -53,7 +53,7 @@ class Traces:
 
 
 def write_pack(store: Store, name: str, traces: list[Trace]) -> None:
-    """Many runs in one file, which compresses far better than they do apart."""
+    """Write many runs into one file, which compresses far better than separate files do."""
     runs = [one.header | {"rows": len(one.trials)} for one in traces]
     table = pa.concat_tables(one.trials for one in traces).combine_chunks()
     store.write(f"packs/{name}.parquet", parquet.encode(table, {"runs": runs}, level=19))

@@ -10,7 +10,7 @@ from overtune_runner.core.types import Config
 from overtune_runner.storage.experience import DatasetMetadata, Experience
 from overtune_warehouse.reading import Warehouse
 
-# A trial that nobody picked has no MOE to expect: only good validation scores are flattered.
+# Risks come from each run's best trials, since only good validation scores are optimistic.
 # An effect that rests on this many trials is halved.
 SHRINKAGE_TRIALS = 50
 # Runs of different results versions are never mixed, so each dataset is represented by its newest.

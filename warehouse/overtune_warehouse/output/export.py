@@ -36,7 +36,7 @@ KEPT = [
 
 
 def export_study(store: Store, manifest: Manifest, out: Store) -> int:
-    """Returns the number of runs. It holds no cell of any dataset."""
+    """Write a study's export and return its number of runs. The export holds no cell of any dataset."""
     traces = Traces(store)
     run_ids = [run_id for run_id in dict.fromkeys(manifest.runs["run_id"].to_pylist()) if traces.version(run_id)]
     compact = [_compact(trace) for batch in traces.batches(run_ids) for _, trace in batch]
@@ -44,7 +44,7 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
         raise OvertuneError(f"{next(iter(traces.damaged.values()))} `overtune run` redoes it.")
     if not compact:
         raise OvertuneError(f"{store} holds no run of {manifest.name}.")
-    # Named after the study, so that several exports can be copied into one store.
+    # The pack is named after the study, so that several exports can be copied into one store.
     write_pack(out, name := digest(manifest.name), compact)
     _pack_analyses(store, run_ids, out, name)
     _copy_explanations(store, manifest, set(run_ids), out)
@@ -54,7 +54,7 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
     crashes = store.versions("crashes")
     for run_id in set(manifest.runs["run_id"].to_pylist()).difference(run_ids):
         if crash_key(run_id) in crashes:
-            # Only the cause: the traceback would publish this machine's paths and the user's code.
+            # Only the cause is exported, as the traceback would publish local paths and the user's code.
             out.write(crash_key(run_id), read_crash(store, run_id).encode())
     versions = Counter(json.dumps(trace.header["versions"]) for trace in compact)
     out.write(

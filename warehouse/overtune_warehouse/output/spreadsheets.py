@@ -14,7 +14,7 @@ LATEX_WORDS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\tex
 
 
 def to_csv(frame: pl.DataFrame, header: bool = True) -> str:
-    """A spreadsheet runs a cell that starts like a formula, so such text gets a leading apostrophe."""
+    """Return the frame as CSV, with an apostrophe before any text that a spreadsheet would run as a formula."""
     columns = []
     for column in frame:
         if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.String)):
@@ -32,7 +32,7 @@ def _text(value: object) -> str | None:
 
 
 def to_latex(frame: pl.DataFrame) -> str:
-    """Needs the booktabs package."""
+    """Return the frame as a LaTeX table, which needs the booktabs package."""
     rows = [" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.rows())]
     alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", rows[0], r"\midrule", *rows[1:], r"\bottomrule"]

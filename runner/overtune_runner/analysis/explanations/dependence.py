@@ -26,7 +26,7 @@ def dependence_rows(surrogates: Surrogates, name: str, by_region: bool) -> Itera
     points[:, position] = np.tile(grid, len(rows))
     switched, legal = surrogates.switched(points)
     predicted = surrogates.predict(switched)
-    # Curves by grid values by targets.
+    # Both arrays have the shape (curves, grid values, targets).
     mean, spread = (
         np.ma.masked_array(values, np.broadcast_to(~legal[:, None], values.shape)).reshape(len(rows), len(grid), -1)
         for values in (predicted.mean(axis=0), predicted.std(axis=0, ddof=1))
@@ -52,7 +52,7 @@ def dependence_rows(surrogates: Surrogates, name: str, by_region: bool) -> Itera
 
 
 def _regions(surrogates: Surrogates, name: str, vectors: Array, spreads: Array) -> dict[str, Array]:
-    """Splits twice on other parameters, so that curves of like uncertainty share a region."""
+    """Split twice on other parameters, so that curves of similar uncertainty share a region."""
     tests: list[tuple[str, str, Array]] = []
     for position, (other, parameter) in enumerate(surrogates.space.items()):
         x = vectors[:, position]

@@ -25,7 +25,7 @@ def importance_rows(surrogates: Surrogates) -> Iterator[dict[str, Any]]:
         bins = (x * BINS).clip(0, BINS - 0.5).astype(int) if is_numeric(parameter) else x
         effects.append(_main_effect(predicted[:, :, active], np.unique(bins, return_inverse=True)[1]))
         active_shares.append(len(active) / len(vectors))
-    # Parameters by targets, from all forests and then with each left out in turn.
+    # Each variance is (parameters, targets): first from all forests, then with each forest left out in turn.
     variances = [np.array(effects)[:, :, pairs].mean(axis=-1).clip(0) for pairs in _without_each_forest()]
     # Where nothing has an effect, noise must not be blown up into shares that add up to 1.
     floor = LEAST_VARIANCE * surrogates.scale**2
@@ -45,7 +45,7 @@ def importance_rows(surrogates: Surrogates) -> Iterator[dict[str, Any]]:
 
 
 def _main_effect(predicted: Array, bins: Array) -> Array:
-    """Targets by forests by forests: the covariance of two forests' means over the parameter's bins."""
+    """Return the covariance of each two forests' means over a parameter's bins, as (targets, forests, forests)."""
     if (n := len(bins)) <= (k := int(bins.max(initial=0)) + 1):
         return np.zeros((len(predicted), PARTS, PARTS))
     inside = (bins[:, None] == np.arange(k)).astype(float)

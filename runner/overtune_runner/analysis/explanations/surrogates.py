@@ -11,14 +11,17 @@ from overtune_runner.optimizers.vectors import are_legal, switch_off_inactive
 from overtune_runner.search.regret_bound import for_trees
 
 PARTS = 5
-# Trees times their rows, for each forest.
+# Each forest's budget is this many trees times training rows.
 WORK = 30_000
 SAMPLED_POINTS = 40_000
 
 
 class Surrogates:
     def __init__(self, space: ConfigurationSpace, vectors: Array, losses: Array, splits: Array) -> None:
-        """`vectors` is trials by parameters, with NaN where inactive. `losses` is trials by TARGETS."""
+        """Fit the forests.
+
+        `vectors` is (trials, parameters) with NaN where inactive, and `losses` is (trials, TARGETS).
+        """
         self.space, self.active_trials = space, (~np.isnan(vectors)).sum(axis=0)
         self._random = np.random.RandomState(0)
         # Trials on one split share its luck, whichever optimizer ran them, so they stay together if they can.
@@ -35,7 +38,7 @@ class Surrogates:
             self._forests.append([of_losses.fit(rows, scaled[:, :2]), of_moe.fit(rows, scaled[:, 2])])
 
     def predict(self, vectors: Array) -> Array:
-        """Forests by points by targets."""
+        """Return predictions of shape (forests, points, targets)."""
         X = for_trees(vectors)
 
         def mean_of(forest: RandomForestRegressor) -> Array:
@@ -45,14 +48,14 @@ class Surrogates:
         return np.asarray(np.array(means) * self.scale)
 
     def switched(self, raw: Array) -> tuple[Array, Array]:
-        """The points with their inactive parameters switched off, and which of them are not forbidden."""
+        """Return the points with their inactive parameters set to NaN, and a mask of those that are not forbidden."""
         vectors = raw.T.copy()
         switch_off_inactive(self.space, vectors)
         return vectors.T, are_legal(self.space, vectors)
 
     @cached_property
     def sample(self) -> tuple[Array, Array]:
-        """Random legal points: with a value for every parameter, and with the inactive ones switched off."""
+        """Random legal points in two forms: with a value for every parameter, and with inactive ones set to NaN."""
         raw = np.array(
             [parameter.sample_vector(SAMPLED_POINTS, seed=self._random) for parameter in self.space.values()]
         ).T

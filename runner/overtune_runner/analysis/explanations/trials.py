@@ -33,7 +33,7 @@ def explain_runs(traces: list[Trace]) -> Tables:
         return {}
     trials = trials.sample(min(len(trials), MAX_TRIALS), seed=0)
     constant_loss = float(np.mean([one.header["constant_loss"] for one in traces]))
-    # Worse than the constant predictor is simply useless, and a diverged trial would otherwise explain everything.
+    # Losses worse than the constant predictor's are capped, or one diverged trial would explain everything.
     losses = trials.select("val_loss", "test_loss").to_numpy()
     losses = losses.clip(max=max(constant_loss, np.quantile(losses, 0.75)))
     splits = np.unique(trials["split"].to_numpy(), return_inverse=True)[1]
@@ -44,7 +44,7 @@ def explain_runs(traces: list[Trace]) -> Tables:
 def explain(
     space: ConfigurationSpace, task: Task, configs: list[str], losses: Array, splits: Array, constant_loss: float
 ) -> Tables:
-    """`configs` are JSON, and `losses` is trials by validation and test loss."""
+    """Return the explanation tables. `configs` are JSON, and `losses` has a validation and a test column."""
     targets = np.column_stack([losses, losses[:, 1] - losses[:, 0]])
     surrogates = Surrogates(space, encode(space, list(map(json.loads, configs))), targets, splits)
     tables: Tables = defaultdict(list, importance=list(importance_rows(surrogates)))

@@ -25,7 +25,7 @@ Row = dict[str, Any]
 
 
 def tunability_rows(surrogates: Surrogates, task: Task, constant_loss: float) -> Iterator[tuple[str, Row]]:
-    """Each with its table's name. A space without the parameter `learner` counts as one learner."""
+    """Yield (table name, row) pairs. A space without the parameter `learner` counts as one learner."""
     space = surrogates.space
     for learner in choices_of(space["learner"]) if "learner" in space else [None]:
         own = [name for name in space if learner is None or name.startswith(f"{learner}:")]
@@ -34,7 +34,7 @@ def tunability_rows(surrogates: Surrogates, task: Task, constant_loss: float) ->
         if trials < MIN_TRIALS or not surrogates.switched(defaults[None])[1].all():
             continue
         at_defaults = surrogates.predict(surrogates.switched(defaults[None])[0])[:, 0, TEST_LOSS]
-        # Seeded by name, so that every dataset judges the same candidates.
+        # Draws are seeded by parameter name, so that every dataset is evaluated on the same candidates.
         drawn = {
             name: space[name].sample_vector(CANDIDATES, seed=np.random.RandomState(derive_seed(name))) for name in own
         }
@@ -43,7 +43,7 @@ def tunability_rows(surrogates: Surrogates, task: Task, constant_loss: float) ->
             if name and np.isnan(vectors[:, space.index_of[name]]).all():
                 continue
             predicted = surrogates.predict(vectors)[:, :, TEST_LOSS]
-            # The best is chosen by the other forests, or the gain would be flattered like any tuned score.
+            # The other forests choose the best point, or the gain would be optimistic like any tuned score.
             best = (predicted.sum(axis=0) - predicted).argmin(axis=1)
             gains = at_defaults - predicted[np.arange(PARTS), best]
             measures = {
@@ -61,7 +61,7 @@ def tunability_rows(surrogates: Surrogates, task: Task, constant_loss: float) ->
 
 
 def _varied(surrogates: Surrogates, defaults: Array, values: dict[str, Array]) -> Array:
-    """The defaults themselves, then the legal points with those values."""
+    """Return the default point, followed by the legal points in which `values` replace the defaults."""
     raw = np.tile(defaults, (1 + len(next(iter(values.values()))), 1))
     for name, column in values.items():
         raw[1:, surrogates.space.index_of[name]] = column
@@ -70,7 +70,10 @@ def _varied(surrogates: Surrogates, defaults: Array, values: dict[str, Array]) -
 
 
 def _defaults(space: ConfigurationSpace, learner: str | None, own: list[str], task: Task) -> Array:
-    """scikit-learn's for a built-in learner, brought into the space's ranges. The rest are the space's own."""
+    """Return the default vector: scikit-learn's defaults for a built-in learner, and the space's own otherwise.
+
+    scikit-learn's values are clipped to the space's ranges.
+    """
     values = {name: parameter.default_value for name, parameter in space.items()} | {"learner": learner}
     if (
         learner in LEARNERS

@@ -16,7 +16,7 @@ class Predictions:
 
     truth: Array
     predicted: Array
-    # It is 0 for regression.
+    # The number of classes is 0 for regression.
     n_classes: int
     # Each row of this matrix is a bootstrap draw, which says how often each prediction counts.
     weights: Array | None = None

@@ -21,7 +21,7 @@ def _brier_score(rows: Predictions) -> Any:
 
 
 def _area_under_roc(truth: Array, scores: Array, weights: Array | None) -> Any:
-    """Each class against the rest, averaged over those that occur. It is a half where the rows have one class."""
+    """Return the one-vs-rest ROC AUC, averaged over the classes that occur. It is 0.5 if there is only one."""
     counts = np.ones(len(truth)) if weights is None else weights
     if counts.ndim == 2 and len(counts) > (step := max(RANKED_CELLS // len(truth), MIN_RANKED_DRAWS)):
         blocks = (counts[start : start + step] for start in range(0, len(counts), step))

@@ -54,7 +54,10 @@ def read_cells(text: Text, options: ReadOptions, target: str, classes: ClassCoun
 
 @dataclass(frozen=True)
 class DelimitedFile:
-    """Arrow parses it. Its lines are gone through only to check cells that span several, and to name a row's line."""
+    """A delimited file that Arrow parses.
+
+    Its lines are scanned only to check cells that span several lines, and to find a row's line number.
+    """
 
     text: Text
     separator: str
@@ -67,7 +70,7 @@ class DelimitedFile:
         frame = pl.concat([empty, *(self.blocks(list(range(self.width))) if has_rows else [])])
         if any(column.str.contains("[\r\n]").any() for column in frame):
             deque(self.records(), maxlen=0)
-        # Column by column, so that the cells are never held twice.
+        # Columns are trimmed one at a time, so that the cells are never held twice.
         return pl.DataFrame([trimmed(frame.drop_in_place(name)) for name in self._names])
 
     def blocks(self, positions: list[int]) -> Iterator[pl.DataFrame]:
@@ -100,7 +103,7 @@ class DelimitedFile:
         return [f"line {line}" for row, (line, _) in lines if row in rows]
 
     def records(self) -> Iterator[tuple[int, str]]:
-        """The first line and the text of each row. A quote that joins lines which should stay apart is refused."""
+        """Yield each row's first line number and text. Refuse a quote that joins lines which should stay apart."""
         mark = re.escape(self.separator)
         is_closed = re.compile(rf'(?:(?:{QUOTED}|(?!"))[^{mark}]*+{mark}?)*+').fullmatch
         is_well_formed = re.compile(rf'(?:(?:{QUOTED} *|(?!")[^{mark}\n]*+)(?:{mark}|\Z))*+').fullmatch
@@ -126,12 +129,12 @@ class DelimitedFile:
                 yield number, record
 
     def _could_be_rows(self, lines: list[str]) -> bool:
-        """Two stray quotes make valid CSV, in which one cell holds the rows between them."""
+        """Return whether the lines look like separate rows that two stray quotes have joined into one cell."""
         separators = [self._width_of(line) - 1 for line in lines]
         return self.width - 1 in separators[1:] and sum(separators) >= 2 * (self.width - 1) > 0
 
     def _rows(self) -> Iterator[tuple[int, str]]:
-        """Those that Arrow gives or refuses."""
+        """Yield the rows after the header, except the blank ones that Arrow skips."""
         for line, record in self.records():
             if line > self.header_end and (self._width_of(record) == self.width or not self._is_blank(record)):
                 yield line, record
@@ -150,7 +153,7 @@ class DelimitedFile:
 
 
 def _first_rows(head: str, separator: str, quotes: bool | None) -> dict[int, list[str]]:
-    """Those that hold anything, by the line on which they end."""
+    """Return the first rows that are not empty, keyed by the line on which each ends."""
     quoting: Literal[0, 3] = csv.QUOTE_NONE if quotes is False else csv.QUOTE_MINIMAL
     reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True, quoting=quoting)
     rows = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
@@ -162,7 +165,7 @@ def _first_rows(head: str, separator: str, quotes: bool | None) -> dict[int, lis
 
 
 def _evenness(rows: list[list[str]], target: str) -> tuple[bool, int, int]:
-    """Ranks a separator: it reveals the target's name, and gives many rows of one width."""
+    """Score a separator by whether it reveals the target's name, and by how many rows get the same width."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
     width, count = widths.most_common(1)[0] if widths else (0, 0)
     return any(names_target(row, target) for row in rows), count, width

@@ -19,7 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".parquet", ".pq",
 def read_raw(
     path: Path, options: ReadOptions, a_column: str, classes: ClassCount | None = None, code_page: str | None = None
 ) -> RawTable:
-    """The table whose header names `a_column`. A text file that is not Unicode is in `code_page`, if that is known."""
+    """Read the table whose header names `a_column`. `code_page` is the encoding to use if the text is not Unicode."""
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise OvertuneError(unknown_choice("file type", suffix, SUFFIXES))
     try:

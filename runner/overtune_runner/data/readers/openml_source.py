@@ -62,7 +62,10 @@ def _series(name: str, column: pd.Series) -> pl.Series:
 
 
 def _bounded_waits() -> AbstractContextManager[object]:
-    """The client has no setting for a timeout. Its API calls and its downloads all pass through this method."""
+    """Patch a timeout into urllib3, since the OpenML client has no setting for one.
+
+    The client's API calls and downloads all pass through the patched method.
+    """
     urlopen = HTTPConnectionPool.urlopen
 
     def with_timeout(pool: HTTPConnectionPool, *arguments: Any, **options: Any) -> Any:

@@ -15,7 +15,7 @@ from overtune_runner.core.errors import OvertuneError, option
 from overtune_runner.data.limits import check_shape
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"]
-# What Excel and Notepad write. Among every code page there is, a few accents would be matched at random.
+# Excel and Notepad write these. If every code page were allowed, a few accents would match one at random.
 CODE_PAGES = ["cp1252", "cp1251", "cp932", "gb18030"]
 BLOCK = 1 << 20
 
@@ -27,7 +27,7 @@ class Text:
 
     @classmethod
     def of(cls, content: Path | bytes, encoding: str | None = None, code_page: str | None = None) -> "Text":
-        """`code_page` is the encoding that the file has unless it is Unicode."""
+        """Detect the encoding, unless it is given. `code_page` is the only candidate apart from Unicode."""
         source = content if isinstance(content, Path) else pa.py_buffer(content)
         choices = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]
         return cls(
@@ -47,7 +47,7 @@ class Text:
 
     @contextmanager
     def opened(self) -> Iterator[TextIO]:
-        """With any line ending read as a newline."""
+        """Open the file as text, with every kind of line ending read as a newline."""
         try:
             with io.TextIOWrapper(self.undecoded(), self.encoding) as text:
                 yield text
@@ -55,7 +55,7 @@ class Text:
             raise OvertuneError(f"it cannot be read as text ({error}). Give the right {option('encoding')}.") from None
 
     def check_lines(self, columns: int = 0) -> None:
-        """Refuses too many rows or cells, and bytes that are not text, before anything is parsed."""
+        """Refuse a file with too many rows or cells, or with bytes that are not text, before it is parsed."""
         lines = 0
         with self.opened() as text:
             while block := text.read(BLOCK):
@@ -67,7 +67,10 @@ def is_unicode(encoding: str) -> bool:
 
 
 def _accented(source: Path | pa.Buffer) -> bytes:
-    """The first words that are not ASCII, which a table's digits would drown out. UTF-16 is told by its zeros."""
+    """Return the first non-ASCII words, since a table's digits would drown them out in encoding detection.
+
+    A block with zero bytes is returned whole, as those identify UTF-16.
+    """
     with io.BufferedReader(pa.input_stream(source, compression=None)) as file:
         blocks = iter(lambda: file.read(BLOCK) + file.readline(BLOCK), b"")
         block = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")

@@ -20,7 +20,7 @@ ARFF_TYPES: dict[str, Any] = {"NUMERIC": pl.Float64, "REAL": pl.Float64, "INTEGE
 def read_parquet(source: Path | bytes, target: str, classes: ClassCount) -> pl.DataFrame:
     try:
         file = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        # From the footer: a small file can hold billions of equal cells.
+        # The shape is checked from the footer, since a small file can hold billions of equal cells.
         check_shape(file.select(pl.len()).collect().item(), len(names := file.collect_schema().names()))
         if classes.wants_more and (name := column_named(names, target)):
             classes.add_all(part.to_series() for part in file.select(pl.nth(names.index(name))).collect_batches())

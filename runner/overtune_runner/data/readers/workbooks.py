@@ -16,12 +16,12 @@ from overtune_runner.data.raw_table import RawTable, header_position, trimmed, w
 HEADER_WITHIN_ROWS = 200
 # The library allocates the whole rectangle around a sheet's cells.
 MAX_RECTANGLE = 100_000_000
-# It gives a time of day or a duration as a date counted from this one.
+# The library returns a time of day or a duration as a date counted from this day.
 DAY_ZERO = pl.datetime(1899, 12, 31)
 
 
 def read_sheet(path: Path, wanted: str | None, a_column: str) -> RawTable:
-    """The named sheet, or else the one that has `a_column`."""
+    """Read the `wanted` sheet, or else the sheet that has `a_column`."""
     try:
         _check_extent(path)
         book = fastexcel.read_excel(path)
@@ -58,7 +58,7 @@ def _cells(book: fastexcel.ExcelReader, title: str, dtype: fastexcel.DType) -> p
 
 
 def _exact(texts: pl.Series, numbers: pl.Series, has_commas: bool) -> pl.Series:
-    """The library's text for a number has at most nine decimals."""
+    """Return a column's cells as text at full precision, since the library's text has at most nine decimals."""
     if (is_rounded := (texts.cast(pl.Float64, strict=False) != numbers).fill_null(False)).any():
         texts = numbers.cast(pl.String).zip_with(is_rounded, texts).alias(texts.name)
     if (is_time := texts.str.contains(r"^(1899-12-31|1900-01-\d\d) ").fill_null(False)).any():

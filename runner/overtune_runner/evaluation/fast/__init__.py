@@ -1,1 +1,1 @@
-"""The plain pipeline's predictions without its repeated work. `replay` is the oracle."""
+"""The fast path: the plain pipeline's predictions without its repeated work. `replay` is the oracle."""

@@ -23,7 +23,7 @@ def update_leaves(
     learning_rate: float,
     k: int,
 ) -> None:
-    """For rows that all have the same weight."""
+    """Update all leaves of a tree and the raw predictions. Every row must have the same weight."""
     leaf_of_row, values = tree.apply(X), tree.value[:, 0, 0]
     if not isinstance(loss, HalfSquaredError):
         drawn = np.flatnonzero(is_drawn)
@@ -40,7 +40,7 @@ def update_leaves(
 
 
 def _newton_steps(loss: Any, y: Array, slopes: Array, counts: Array) -> Array:
-    """The rows are sorted by leaf."""
+    """Return each leaf's Newton step. The rows must be sorted by leaf."""
     probabilities = y - slopes
     is_exponential = isinstance(loss, ExponentialLoss)
     curvatures = np.where(y == 0, -slopes, slopes) if is_exponential else probabilities * (1 - probabilities)

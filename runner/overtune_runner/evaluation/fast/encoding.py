@@ -21,7 +21,7 @@ class Encoding:
         self._has_missing_categories = bool((train.rows.codes[:, self._categorical] < 0).any())
 
     def key(self, blueprint: Blueprint) -> Hashable:
-        """Equal for trials whose encoded training rows are equal."""
+        """Return a cache key that is equal for trials whose encoded training rows are equal."""
         return (
             id(self),
             self._imputation.alters_training_rows and self._imputation.key(blueprint),
@@ -40,7 +40,7 @@ class Encoding:
         return Lookup.of(part.codes, sources, columns)
 
     def _encode_categories(self, blueprint: Blueprint) -> tuple[Array, list[Array]]:
-        """The source of every encoded column, and the values of those that come from categories."""
+        """Return the source column of every encoded column, and the values of those that come from categories."""
         sources, columns = list(self._numeric), []
         key = ("ordinals", id(self), blueprint.config["categorical_imputer"])
         by_column = self._cache.get(key, lambda: self._ordinals(blueprint)) if len(self._categorical) else []
@@ -54,7 +54,7 @@ class Encoding:
         return np.array(sources, dtype=np.int64), columns
 
     def _ordinals(self, blueprint: Blueprint) -> list[Array]:
-        """For each column, the ordinal of each level in the pool, and -1 for any other."""
+        """Return, for each column, the ordinal of each level in the pool, and -1 for any other level."""
         levels = np.full((max(map(len, self._pool_levels)), len(self._pool_levels)), -1)
         for column, present in enumerate(self._pool_levels):
             levels[: len(present), column] = present

@@ -34,7 +34,7 @@ class FittedTrial:
     predictor: Predictor
 
     def blocks(self, part: CodedRows) -> Iterator[Array]:
-        """The learner's input, some rows at a time."""
+        """Yield the learner's input in blocks of rows."""
         lookup = _scaled(self.encode(part), self.scaling)
         n_blocks = len(lookup) // max(MIN_BLOCK_ROWS, BLOCK_CELLS // len(lookup.sources))
         for rows in np.array_split(np.arange(len(lookup), dtype=np.uint32), max(1, n_blocks)):
@@ -44,7 +44,7 @@ class FittedTrial:
             yield _finite(X) if self.row_steps else X
 
     def predict(self, watch: Stopwatch, part: CodedRows, n_scores: int = 0) -> Array:
-        """Labels or values or, with `n_scores`, a score for each of that many classes."""
+        """Return labels or values or, if `n_scores` is set, a score for each of that many classes."""
         predictions = []
         for X in self.blocks(part):
             watch.lap("preprocess")
@@ -122,7 +122,7 @@ def _normalize(X: Array) -> Array:
 
 
 def _finite(X: Array) -> Array:
-    """The one check that stands in for scikit-learn's many."""
+    """Check that all values are finite. This one check replaces scikit-learn's many."""
     if not np.isfinite(X).all():
         raise ValueError("Preprocessing gave NaN or infinite values.")
     return X

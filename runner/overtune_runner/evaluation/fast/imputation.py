@@ -20,14 +20,14 @@ class Imputation:
         self._train = train
 
     def key(self, blueprint: Blueprint) -> Hashable:
-        """Equal for imputers that give equal results."""
+        """Return a cache key that is equal for imputers that give equal results."""
         parameters = blueprint.parameters("imputer")
         if "max_iter" in parameters:
             parameters["max_iter"] = min(parameters["max_iter"], self._all_rounds(blueprint).n_iter_)
         return (id(self), blueprint.config["imputer"], *parameters.items())
 
     def columns(self, blueprint: Blueprint, part: CodedRows) -> list[Array]:
-        """Each kept column's values: the distinct ones, then one for each missing cell."""
+        """Return each kept column's distinct values, followed by one imputed value for each missing cell."""
         if not len(part.incomplete) or not len(self._columns):
             return [part.distinct[column] for column in self._columns]
         fills = self._cache.get(("fills", part.serial, self.key(blueprint)), lambda: self._fills(blueprint, part))
@@ -54,7 +54,7 @@ class Imputation:
         return imputer
 
     def _all_rounds(self, blueprint: Blueprint) -> Estimator:
-        """An iterative imputer with fewer rounds is the start of this one."""
+        """Return the iterative imputer fitted with the most rounds. One with fewer rounds is a prefix of it."""
         imputer = blueprint.build("imputer")
         imputer.max_iter = MAX_IMPUTATION_ROUNDS
         return self._cache.get(("rounds", id(self), imputer.imputation_order), lambda: imputer.fit(self._numbers))

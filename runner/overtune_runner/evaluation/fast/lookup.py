@@ -14,11 +14,11 @@ _serials = count()
 
 
 class CodedRows:
-    """Source columns are the numeric ones, then the categorical ones."""
+    """Rows stored as codes into each column's distinct values, with the numeric columns first."""
 
     def __init__(self, rows: Rows, pool_levels: list[Array]) -> None:
         self.rows, self.levels = rows, pool_levels
-        # For cache keys. An id() can come back once its object is gone.
+        # Cache keys use this number, because an id() can be reused once its object is gone.
         self.serial = next(_serials)
         n_numeric = rows.numbers.shape[1]
         self.codes = np.empty((n_numeric + len(pool_levels), len(rows)), dtype=np.uint32)
@@ -59,7 +59,7 @@ class Lookup:
         return replace(self, values=values)
 
     def spread(self, by_column: Array) -> Array:
-        """One number per column, repeated for each of that column's values."""
+        """Repeat one number per column for each of that column's values."""
         return np.repeat(by_column, self.lengths)
 
     def dense(self, rows: Array) -> Array:

@@ -54,7 +54,7 @@ class NearestNeighbors:
 
 
 def _padded(matrix: Array, axis: int) -> Array:
-    """With zero features added up to a multiple of four."""
+    """Pad the matrix with features of zeros, up to a multiple of four."""
     shape = list(matrix.shape)
     shape[axis] += -shape[axis] % 4
     padded = np.zeros(shape)
@@ -80,7 +80,7 @@ def _powered_distances(train: Array, query: Array, p: int, distances: Array) -> 
 
 @kernel("i4(i4[::1], i8)")
 def _cut_off(keys: Array, k: int) -> int:
-    """A key with the k smallest at or below it, and beyond those only keys tied with the k-th."""
+    """Return a cut-off that the k smallest keys do not exceed, and that other keys exceed unless tied with them."""
     low, high = np.int32(FLOAT32_INFINITY), np.int32(0)
     for row in range(len(keys)):
         low, high = min(low, keys[row]), max(high, keys[row])
@@ -99,7 +99,7 @@ def _cut_off(keys: Array, k: int) -> int:
 
 @kernel("f8(f8[::1], f8[::1], f8, f8, f8, b1)")
 def _winner(votes: Array, tied: Array, n_tied: float, slots: float, tie_weight: float, exact: bool) -> float:
-    """The class that wins however the tied rows fill the last `slots` places, or NaN."""
+    """Return the class that wins however the tied rows fill the last `slots` places, or NaN if none does."""
     best, least = 0, -1.0
     for label in range(len(votes)):
         assured = votes[label] + tie_weight * max(0.0, slots - (n_tied - tied[label]))

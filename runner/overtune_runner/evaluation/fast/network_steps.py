@@ -83,7 +83,7 @@ def _adam_step(
 
 
 class FusedSgd(SGDOptimizer):  # type: ignore[misc]
-    """With Nesterov's momentum, as every network in the space has."""
+    """An SGD optimizer with Nesterov's momentum, which every network in the space uses."""
 
     def update_params(self, params: list[Array], grads: list[Array]) -> None:
         for arrays in zip(params, grads, self.velocities, strict=True):

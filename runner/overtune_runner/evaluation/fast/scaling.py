@@ -21,7 +21,7 @@ NORMAL_LIMITS = ndtri(QUANTILE_MARGIN - np.spacing(1)), ndtri(1 - (QUANTILE_MARG
 
 
 def fit_scaling(scaler: Estimator, train: Lookup, X: Array, cache: Cache) -> Scaling | None:
-    """Fits to `X`, the dense form of `train`. Gives None for a scaler that does not work column by column."""
+    """Fit a scaler to `X`, the dense form of `train`. Return None if it does not work column by column."""
     match scaler:
         case preprocessing.StandardScaler():
             return _affine(scaler.fit(X).mean_, scaler.scale_)
@@ -56,7 +56,7 @@ def _affine(centre: Array, scale: Array) -> Scaling:
 
 
 def percentiles(ordered: Array, percents: Array) -> Array:
-    """np.percentile(axis=0) of columns that are sorted already."""
+    """Compute np.percentile(axis=0) for columns that are already sorted."""
     positions = (len(ordered) - 1) * (percents / 100)
     below = positions.astype(np.intp)
     share = (positions - below)[:, None]
@@ -69,7 +69,7 @@ def _quantile_ranks(quantiles: Array, levels: Array, normal: bool, part: Lookup)
     mirrored_quantiles, mirrored_levels = -quantiles[:, ::-1], -levels[::-1]
     for column, (start, length) in enumerate(zip(part.starts, part.lengths, strict=True)):
         x = values[start : start + length]
-        # From both sides, so that a repeated quantile gets its middle rank.
+        # Interpolating from both sides gives a repeated quantile its middle rank.
         upwards = np.interp(x, quantiles[column], levels)
         ranks[start : start + length] = 0.5 * (upwards - np.interp(-x, mirrored_quantiles[column], mirrored_levels))
     lowest, highest = part.spread(quantiles[:, 0]), part.spread(quantiles[:, -1])

@@ -35,7 +35,7 @@ class _NoSeed(ISeedSequence):
 
 
 def _random_state(seed: Any) -> Any:
-    """RandomState(seed) hashes a whole starting state, and then overwrites it."""
+    """Return a seeded RandomState cheaply. RandomState(seed) hashes a whole state only to overwrite it."""
     if not isinstance(seed, int | np.integer):
         return validation.check_random_state(seed)
     state = np.random.RandomState(np.random.MT19937(_NoSeed()))  # type: ignore[arg-type]
@@ -57,7 +57,7 @@ def _percentile(values: Array, weights: Array, percent: float = 50) -> Any:
 
 
 def _new_member(self: Estimator, append: bool = True, random_state: Any = None) -> Estimator:
-    """An ensemble's next tree. Every ensemble in the space is one of plain trees."""
+    """Create an ensemble's next tree. Every ensemble in the space consists of plain trees."""
     template = self.estimator_
     member = object.__new__(type(template))
     vars(member).update(vars(template), **{name: getattr(self, name) for name in self.estimator_params})
@@ -102,13 +102,16 @@ STAND_INS: list[tuple[object, str, object]] = [
 
 @contextmanager
 def shortcuts() -> Iterator[None]:
-    """For finite matrices, legal parameters and float32 networks. It affects the whole process while it lasts."""
+    """Swap in the stand-ins, which assume finite matrices, legal parameters and float32 networks.
+
+    They affect the whole process until the block ends.
+    """
     with _swapped(STAND_INS), sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         yield
 
 
 def remembered_information(cache: Cache) -> AbstractContextManager[None]:
-    """Scores each column's mutual information once. Most columns are the same under every imputer."""
+    """Cache each column's mutual information, since most columns are the same under every imputer."""
     compute = _mutual_info._compute_mi
 
     def remembered(x: Array, y: Array, *settings: object) -> Any:

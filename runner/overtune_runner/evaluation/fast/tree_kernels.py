@@ -19,7 +19,7 @@ TREES = "Tuple((i8[::1], i8[::1], u4[::1], f4[::1], u4[:, ::1]))"
 
 
 class PackedTrees:
-    """All nodes end to end. A leaf is its own child, and a child follows its parent."""
+    """The nodes of many trees in flat arrays. A leaf is its own child, and a child follows its parent."""
 
     def __init__(self, members: Sequence[Estimator], features: Sequence[Array] | None = None) -> None:
         trees = [member.tree_ for member in members]
@@ -47,13 +47,13 @@ class PackedTrees:
         )
 
     def sums(self, X: Array, values: Array, start: Array) -> Array:
-        """For each row, `start` plus the `values` of the leaves that it reaches."""
+        """Return, for each row, `start` plus the `values` of the leaves that it reaches."""
         totals = np.tile(start, (len(X), 1))
         _add_leaves(_columns(X), self._arrays, values, totals)
         return totals
 
     def votes(self, X: Array) -> Array:
-        """For each row, the class with the highest mean probability. A row skips the trees that could not change it."""
+        """Return each row's class of highest mean probability, skipping the trees that could not change it."""
         roots, depths, features, thresholds, children = self._arrays
         columns, n_trees = _columns(X), len(self.sizes)
         totals, undecided, start = np.zeros((len(X), self.values.shape[1])), np.arange(len(X)), 0
@@ -65,7 +65,7 @@ class PackedTrees:
         return np.asarray((totals / n_trees).argmax(axis=1))
 
     def median_ranks(self, X: Array, ranks: Array, weights: Array) -> Array:
-        """For each row, the weighted median of the `ranks` of the leaves that it reaches."""
+        """Return, for each row, the weighted median of the `ranks` of the leaves that it reaches."""
         medians = np.empty(len(X), dtype=np.int32)
         _median_ranks(_columns(X), self._arrays, ranks, weights, medians)
         return medians
@@ -80,7 +80,7 @@ def _columns(X: Array) -> Array:
 
 @kernel("f8[::1](f8[:, ::1])")
 def _leads(totals: Array) -> Array:
-    """How far each row's highest total is above its second."""
+    """Return how far each row's highest total is above its second highest."""
     leads = np.empty(len(totals))
     for row in range(len(totals)):
         first, second = 0.0, 0.0
@@ -157,7 +157,7 @@ def _median_ranks(columns: Array, trees: Trees, ranks: Array, weights: Array, me
             _find_leaves(block, tree, trees, nodes)
             for row in range(ROWS):
                 reached[tree, row] = ranks[nodes[row]]
-        # Bit by bit, the highest rank with less than half of the weight below it.
+        # This finds, bit by bit, the highest rank with less than half of the weight below it.
         found[:] = 0
         for bit in range(bits - 1, -1, -1):
             found += 1 << bit

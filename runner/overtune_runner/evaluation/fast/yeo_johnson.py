@@ -19,7 +19,7 @@ def _from_logs(logs: Array, negative: Array, power: Array | float) -> Array:
 
 
 def best_power(x: Array) -> float:
-    """The maximum-likelihood power, or 1 for a column that is constant up to rounding."""
+    """Return the maximum-likelihood power, or 1 for a column that is constant up to rounding."""
     n, variance = len(x), x.var()
     if variance <= n * FLOAT.eps * variance + (n * x.mean() * FLOAT.eps) ** 2:
         return 1.0

@@ -1,4 +1,4 @@
-"""Fits a trial on one fold as data frames, with no shortcut: a user's own space, or what the fast path failed."""
+"""Fit a trial on data frames with no shortcuts, for a user's own space or after the fast path has failed."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Our runs as SMAC's output folders, for tools such as DeepCAVE."""
+"""Export runs as SMAC's output folders, for tools such as DeepCAVE."""
 
 import json
 import re
@@ -22,7 +22,7 @@ STATUSES = {"ok": StatusType.SUCCESS, "error": StatusType.CRASHED, "memory": Sta
 
 
 def export_smac(store: Store, manifest: Manifest, out: Path) -> int:
-    """Writes out/GROUP/REPETITION for each stored run, and returns their number."""
+    """Write out/GROUP/REPETITION for each stored run, and return the number of runs."""
     if manifest.study is None:
         raise OvertuneError(f"{manifest.name} was imported, so its search space is not known.")
     folders: dict[tuple[str, ...], str] = {}
@@ -30,7 +30,7 @@ def export_smac(store: Store, manifest: Manifest, out: Path) -> int:
     for run in manifest.runs.to_pylist():
         if trace := read_trace(store, run["run_id"]):
             keys = tuple(run[key] for key in ("experiment", "dataset", "optimizer", "resampling"))
-            # Numbered, because two names may differ only in characters that a folder cannot have.
+            # Folders are numbered, as two names may differ only in characters that a folder cannot have.
             name = folders.setdefault(keys, re.sub(r"[^\w-]+", "-", f"{len(folders) + 1}_{'_'.join(keys)}")[:100])
             _write_run(trace, out, name, run["repetition"])
             written += 1

@@ -17,7 +17,7 @@ from overtune_runner.optimizers.acquisition import risk_discount
 from overtune_runner.optimizers.base import Optimizer, Problem, Proposal
 from overtune_runner.optimizers.listed import WARM_START
 
-# A word in SMAC's origin of a configuration, and ours for it.
+# This maps a word in SMAC's origin of a configuration to overtune's name for that origin.
 ORIGINS = {WARM_START: WARM_START, "Initial": "initial", "Acquisition": "model"}
 
 
@@ -56,7 +56,10 @@ class StockSmac(Optimizer):
 
 
 class _Design(SobolInitialDesign):
-    """SMAC's design after the warm start. SMAC walks through this very list, so emptying it ends the design."""
+    """SMAC's initial design, preceded by the warm start.
+
+    SMAC iterates over this very list, so emptying it ends the design.
+    """
 
     def __init__(self, scenario: Scenario, problem: Problem) -> None:
         super().__init__(scenario, n_configs=problem.design_size(10 * len(problem.space)), max_ratio=1)

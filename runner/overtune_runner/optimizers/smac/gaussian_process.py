@@ -15,7 +15,10 @@ from overtune_runner.optimizers.forest import TINY
 
 
 class MaternProcess:
-    """SMAC fits the kernel. The predictions equal its own, which are too slow for a local search."""
+    """A Gaussian process whose kernel SMAC fits.
+
+    Its predictions equal SMAC's, which are too slow for a local search.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._kernel = BlackBoxFacade.get_kernel(Scenario(problem.space, "run", problem.scratch, seed=problem.seed))
@@ -47,7 +50,7 @@ class MaternProcess:
 
 @kernel("void(f8[:, ::1], f8[:, ::1], f8[::1], b1[::1], f8[:, ::1])")
 def _correlate(X: Array, trials: Array, weights: Array, is_choice: Array, correlations: Array) -> None:
-    """A Matern kernel on the numbers times a Hamming kernel on the choices. It is 0 if the active parameters differ."""
+    """Compute a Matern kernel on numbers times a Hamming kernel on choices, or 0 if the active parameters differ."""
     active, counts = np.empty(X.shape[1], np.int64), np.zeros(len(trials), np.int64)
     for trial in range(len(trials)):
         for value in trials[trial]:

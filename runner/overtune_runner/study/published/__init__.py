@@ -8,6 +8,6 @@ from importlib.resources import files
 
 @cache
 def published_datasets() -> dict[int, dict[str, str]]:
-    """The thesis's datasets by OpenML id, with their task and size."""
+    """Return the thesis's datasets by OpenML id, with their task and size."""
     lines = files(__name__).joinpath("datasets.csv").read_text(encoding="utf-8").splitlines()
     return {int(row["openml_id"]): row for row in csv.DictReader(lines)}
