@@ -29,7 +29,7 @@ def analyze(
         Literal["rules", "explanations"] | None,
         typer.Option(help="Run only the selection rules and estimators, or only the explanations."),
     ] = None,
-    trust_plugins: Annotated[bool, typer.Option("--trust-plugins", help="Run the store's plug-in code.")] = False,
+    trust_plugins: Annotated[bool, typer.Option("--trust-plugins", help="Allow stored plug-ins to run.")] = False,
 ) -> None:
     store, tasks = Store(location), list[Task]()
     stored = store.versions("traces") | store.versions("predictions")

@@ -37,8 +37,8 @@ SETTINGS = {
 def app(
     location: flags.Store = flags.DEFAULT_STORE,
     demo: Annotated[bool, typer.Option("--demo", help="Show the results that ship with overtune.")] = False,
-    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
-    address: Annotated[str, typer.Option(help="Where to listen. The app has no login, so take care.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
+    address: Annotated[str, typer.Option(help="The address to listen on. The app has no login.")] = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open a browser, when run from a terminal.")] = True,
 ) -> None:
     try:

@@ -30,26 +30,24 @@ METHODS = {
 def audit(
     context: typer.Context,
     source: Annotated[
-        str,
-        typer.Argument(
-            metavar="SOURCE", help="A SMAC folder, an Optuna storage, a Recorder's folder, or a table of trials."
-        ),
+        str, typer.Argument(metavar="SOURCE", help="A SMAC or Recorder folder, Optuna storage, or table of trials.")
     ],
     metric: Annotated[str | None, typer.Option(help="What the scores measure, such as accuracy or rmse.")] = None,
-    val_size: Annotated[int | None, typer.Option(min=2, help="Validation rows. Under cross-validation, all.")] = None,
+    val_size: Annotated[int | None, typer.Option(min=2, help="Number of validation rows. For CV, all rows.")] = None,
     val: Annotated[str | None, typer.Option(metavar="NAME", help="The validation score's column or objective.")] = None,
     test: Annotated[str | None, typer.Option(metavar="NAME", help="The column or field with a test score.")] = None,
     folds: Annotated[
         str | None, typer.Option(metavar="NAME", help="The field with the folds' scores, or their columns' prefix.")
     ] = None,
     direction: Annotated[
-        Literal["minimize", "maximize"] | None, typer.Option(case_sensitive=False, help="For a table.")
+        Literal["minimize", "maximize"] | None,
+        typer.Option(case_sensitive=False, help="Whether the search minimized or maximized a table's scores."),
     ] = None,
-    study: Annotated[str | None, typer.Option(metavar="NAME", help="One of an Optuna storage's studies.")] = None,
+    study: Annotated[str | None, typer.Option(metavar="NAME", help="Audit only this Optuna study.")] = None,
     location: Annotated[
-        str | None, typer.Option("--store", metavar="DIR|s3://...", help="Also import it, for the app.")
+        str | None, typer.Option("--store", metavar="DIR|s3://...", help="Also import the search into this store.")
     ] = None,
-    name: Annotated[str, typer.Option(help="The study in the store that it joins.")] = "imported",
+    name: Annotated[str, typer.Option(help="The study that --store imports the search into.")] = "imported",
     as_json: flags.Json = False,
 ) -> None:
     reading = from_flags(context, ReadOptions)

@@ -14,9 +14,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Namespace = Annotated[str, typer.Option("--namespace", "-n")]
-Bucket = Annotated[str | None, typer.Option(metavar="s3://...", help="[default: the cluster's store]")]
-WorkflowName = Annotated[str | None, typer.Argument(metavar="[WORKFLOW]", help="[default: the latest]")]
+Namespace = Annotated[str, typer.Option("--namespace", "-n", help="The Kubernetes namespace that overtune runs in.")]
+Bucket = Annotated[str | None, typer.Option(metavar="s3://...", help="The store to use. [default: the cluster's]")]
+WorkflowName = Annotated[str | None, typer.Argument(metavar="[WORKFLOW]", help="A workflow's name. [default: latest]")]
 
 
 @app.command()
@@ -32,9 +32,9 @@ def submit(
     study: flags.Study,
     namespace: Namespace = "overtune",
     store: Bucket = None,
-    image: Annotated[str | None, typer.Option(help="[default: the cluster's image]")] = None,
+    image: Annotated[str | None, typer.Option(help="The container image. [default: the cluster's]")] = None,
     repetitions: flags.Repetitions = None,
-    parallelism: Annotated[int | None, typer.Option(min=1, help="Pods at once. [default: 20]")] = None,
+    parallelism: Annotated[int | None, typer.Option(min=1, help="The most pods to run at once. [default: 20]")] = None,
     workflow: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="Your edited copy of argo/full_study.yaml.")
     ] = None,
@@ -64,7 +64,7 @@ def status(workflow: WorkflowName = None, namespace: Namespace = "overtune") -> 
 def logs(
     workflow: WorkflowName = None,
     namespace: Namespace = "overtune",
-    tail: Annotated[int, typer.Option(min=1, help="Lines per pod.")] = 50,
+    tail: Annotated[int, typer.Option(min=1, help="The number of last lines to print for each pod.")] = 50,
 ) -> None:
     """Print the logs of a workflow's running and failed pods."""
     from overtune.cluster.monitoring import log_lines

@@ -34,7 +34,7 @@ iterations: 50   # trials per search
 
 
 def init(
-    file: Annotated[Path, typer.Argument(metavar="[FILE]")] = Path("study.yaml"),
+    file: Annotated[Path, typer.Argument(metavar="[FILE]", help="The study file to write.")] = Path("study.yaml"),
     data: Annotated[Path | None, typer.Option(metavar="FILE", help="Study this file, not a bundled dataset.")] = None,
     target: Annotated[str | None, typer.Option(metavar="COLUMN", help="The file's column to predict.")] = None,
 ) -> None:

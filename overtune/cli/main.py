@@ -23,7 +23,7 @@ COMMANDS = {
     "app": ("app", "Browse the findings in a web browser."),
     "report": ("publish", "Write the findings as one HTML file, and the tables as CSV and LaTeX."),
     "export": ("publish", "Write a study's compact results, with its settings and versions, for publishing."),
-    "experience": ("publish", "Sum up a store's searches, for optimizers that learn from other datasets."),
+    "experience": ("publish", "Summarize a store's searches, for optimizers that learn from other datasets."),
     "tune": ("tune", "Tune a model for use, and say how good it really is."),
     "predict": ("predict", "Apply a tuned model to new rows."),
     "audit": ("audit", "Say how much of another tool's best score is luck."),

@@ -24,7 +24,7 @@ def predict(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that `tune` wrote.")],
     data: DataFile,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .csv or .parquet file.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The .csv or .parquet file to write the predictions to.")],
 ) -> None:
     options = from_flags(context, ReadOptions)
     if out.suffix.lower() not in (".csv", ".parquet"):

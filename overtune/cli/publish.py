@@ -66,7 +66,7 @@ def export(
 
 def experience(
     location: flags.Store = flags.DEFAULT_STORE,
-    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("experience.json"),
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The JSON file to write.")] = Path("experience.json"),
 ) -> None:
     store = Store(location)
     output = Output.of_file(
@@ -77,4 +77,4 @@ def experience(
     gathered = gather_experience(Warehouse(store))
     with output.written() as folder:
         (folder / out.name).write_bytes(gathered.model_dump_json(indent=1).encode() + b"\n")
-    print_out(f"Wrote what the searches on {count(len(gathered.lessons), 'dataset')} taught to {out}.")
+    print_out(f"Wrote the experience from {count(len(gathered.lessons), 'dataset')} to {out}.")

@@ -99,7 +99,7 @@ def _run_missing(store: Store, statuses: list[RunStatus], jobs: int | None, retr
 
 def _describe(info: DatasetInfo) -> None:
     if not info.n_rows:
-        print_err(f"{info.name}: a problem that gives its own losses")
+        print_err(f"{info.name}: a benchmark problem that computes its own losses")
         return
     task = "regression" if not info.classes else f"{info.task}, {len(info.classes)} classes"
     columns = f"{len(info.numeric)} numeric and {len(info.categorical)} categorical columns"

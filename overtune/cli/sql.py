@@ -20,9 +20,11 @@ ROWS_PER_BATCH = 50_000
 
 
 def sql(
-    query: str,
+    query: Annotated[str, typer.Argument(help="A query in DuckDB's SQL. SHOW TABLES lists the tables.")],
     location: flags.Store = flags.DEFAULT_STORE,
-    output: Annotated[Literal["table", "csv", "json"], typer.Option("--format", case_sensitive=False)] = "table",
+    output: Annotated[
+        Literal["table", "csv", "json"], typer.Option("--format", case_sensitive=False, help="How to print the result.")
+    ] = "table",
 ) -> None:
     store = Store(location)
     # An export comes without a warehouse.

@@ -60,7 +60,7 @@ def describe_gaps(statuses: list[RunStatus]) -> bool:
             "Another machine may give them other results. The column `runs.limit_fired` marks them all."
         )
     if any(status.state == "failed" for status in statuses):
-        print_out("Once the cause is mended, `overtune run STUDY --retry-failed` makes the failed runs again.")
+        print_out("Once the cause is fixed, `overtune run STUDY --retry-failed` repeats the failed runs.")
     return not gaps
 
 

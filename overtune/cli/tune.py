@@ -34,25 +34,25 @@ def tune(
     context: typer.Context,
     data: DataFile,
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
-    metric: Annotated[str | None, typer.Option(help="[default: one that suits the target]")] = None,
-    positive: Annotated[str | None, typer.Option(metavar="CLASS", help="[default: the rarer of two]")] = None,
+    metric: Annotated[str | None, typer.Option(help="The metric to tune for. [default: chosen by the target]")] = None,
+    positive: Annotated[str | None, typer.Option(metavar="CLASS", help="The positive class. [default: rarer]")] = None,
     cost: Annotated[
         list[str] | None, typer.Option(metavar="TRUE,PREDICTED,COST", help="What a mistake costs, if not 1.")
     ] = None,
-    drop: Annotated[list[str] | None, _columns_option("Leave it out.")] = None,
-    keep: Annotated[list[str] | None, _columns_option("Use it, though it looks like an identifier.")] = None,
-    categorical: Annotated[list[str] | None, _columns_option("Its numbers or dates are categories.")] = None,
-    numeric: Annotated[list[str] | None, _columns_option("It is a quantity, despite leading zeros.")] = None,
+    drop: Annotated[list[str] | None, _columns_option("Leave this column out.")] = None,
+    keep: Annotated[list[str] | None, _columns_option("Use this column, though it looks like an identifier.")] = None,
+    categorical: Annotated[list[str] | None, _columns_option("Read this column's values as categories.")] = None,
+    numeric: Annotated[list[str] | None, _columns_option("Read this column as numbers, despite leading zeros.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Validate on groups unseen in training.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Validate on rows later than training's.")] = None,
-    iterations: Annotated[int | None, typer.Option(help="Trials. [default: 20, in at most 10 minutes]")] = None,
-    minutes: Annotated[float | None, typer.Option(help="Time on the clock, with reading and refitting.")] = None,
-    task: Annotated[str | None, typer.Option(help="classification or regression, if it is ambiguous.")] = None,
+    iterations: Annotated[int | None, typer.Option(help="Number of trials. [default: 20, within 10 minutes]")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Wall-clock limit, including reading and refitting.")] = None,
+    task: Annotated[str | None, typer.Option(help="Choose classification or regression, if it is ambiguous.")] = None,
     class_case: Annotated[
         str | None, typer.Option(metavar="keep|merge", help="What to do with classes such as Yes and yes.")
     ] = None,
-    seed: int = 0,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="[default: a new folder named after DATA]")] = None,
+    seed: Annotated[int, typer.Option(help="The seed for the splits, the search and the learners.")] = 0,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to save. [default: a new folder]")] = None,
     as_json: flags.Json = False,
 ) -> None:
     started, spec = monotonic(), from_flags(context, DatasetSpec, path=str(data))

@@ -37,7 +37,7 @@ def check_cluster(namespace: str, location: str | None, on_line: Callable[[str],
             check()
             on_line(f"ok       {title}")
         except NoClusterError:
-            on_line(f"unknown  {title}: it takes a kubeconfig to tell.")
+            on_line(f"unknown  {title}: this check needs a kubeconfig.")
         except OvertuneError as error:
             passed = False
             refused = title == "Argo" and not isinstance(error, NotFoundError)
