@@ -1,4 +1,7 @@
-"""How much of a best validation score is luck, from one number per trial. `benchmarks.luck` writes luck.json."""
+"""Estimate how much of a best validation score is luck, from the scores alone.
+
+It needs one score per trial, and the calibration in luck.json that `benchmarks.luck` writes.
+"""
 
 import json
 from functools import cache

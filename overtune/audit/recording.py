@@ -23,7 +23,33 @@ SUFFIX = ".trial.parquet"
 
 
 class Recorder:
-    """One search's folder. Several processes may record into it at once, and a resumed search adds to it."""
+    """Records the validation predictions of another tool's search, for `overtune audit`.
+
+    Call `record` once per trial from your objective function. ``overtune audit FOLDER`` then estimates by the
+    bootstrap how much of the best score is luck. Several processes may record into one folder at once, and a resumed
+    search adds to it. A new search needs a new folder.
+
+    Parameters
+    ----------
+    folder : str or path-like
+        The folder to write into, which is created if necessary.
+    metric : str
+        The metric that the search optimizes, such as "accuracy", "roc_auc" or "rmse". "cost" is not supported.
+
+    Raises
+    ------
+    ValueError
+        If the metric is unknown.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from overtune import Recorder
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     recorder = Recorder(folder, metric="accuracy")
+    ...     recorder.record([0, 1, 1, 0], [0, 1, 0, 0], {"depth": 3})
+    0.75
+    """
 
     def __init__(self, folder: str | os.PathLike[str], metric: str) -> None:
         if metric not in (choices := [name for name, known in METRICS.items() if known.needs != "costs"]):
@@ -31,10 +57,27 @@ class Recorder:
         self.folder, self.metric = os.fspath(folder), metric
 
     def record(self, truth: Any, predictions: Any, parameters: Mapping[str, Any] | None = None) -> float:
-        """Returns the trial's value as people quote it: accuracy or RMSE, not 1 - accuracy.
+        """Save one trial's validation predictions, and return its score.
 
-        `predictions` holds labels or values, or what predict_proba gives. For two classes, the
-        probability of the one that sorts last is enough.
+        Parameters
+        ----------
+        truth : array-like of shape (n_samples,)
+            The validation targets. The bootstrap needs every trial to use the same rows in the same order.
+        predictions : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The predicted labels or values, or the output of `predict_proba`. For ROC AUC, log loss and the Brier
+            score with two classes, the probability of the class that sorts last is enough.
+        parameters : mapping, optional
+            The trial's configuration.
+
+        Returns
+        -------
+        float
+            The score in its usual form, such as accuracy or RMSE, and not 1 - accuracy.
+
+        Raises
+        ------
+        ValueError
+            If the predictions do not match the targets or do not suit the metric.
         """
         truth, predicted, n_classes = self._encoded(np.asarray(truth), np.asarray(predictions))
         value: float = METRICS[self.metric].quoted(Scorer(self.metric, n_classes).loss(truth, predicted))

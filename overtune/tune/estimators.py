@@ -114,24 +114,201 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
 
 
 class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
-    """Tunes a blend of regressors. After `fit`, `report_` says how good it really is. See docs/tune.md."""
+    """A regressor that tunes itself, and estimates its own loss on new rows.
+
+    `fit` validates a portfolio of scikit-learn models, blends the best, and refits the blend on all rows. The
+    estimate is corrected for the luck of having chosen on the validation rows.
+
+    Parameters
+    ----------
+    metric : {"rmse", "mae", "mse", "r2"}, optional
+        The metric to tune for. The default is "rmse".
+    iterations : int, optional
+        The number of trials, up to 1,000. Given without `minutes`, there is no time limit. With neither, the search
+        runs 20 trials in at most 10 minutes.
+    minutes : float, optional
+        The wall-clock limit, including the refit. Given without `iterations`, trials go on until it is used up.
+    drop : sequence of str, default=()
+        Columns to leave out. An array's columns are named x0, x1 and so on.
+    keep : sequence of str, default=()
+        Columns to use although they look like identifiers, which are otherwise dropped with a warning.
+    group : str, optional
+        A column whose groups stay on one side of every split, so that the estimate holds for new groups.
+    time : str, optional
+        A column of dates or numbers. Each fold validates on rows later than its training rows. It cannot be
+        combined with `group`, and neither column is used as a feature.
+    categorical : sequence of str, default=()
+        Columns of numbers or dates to treat as categories.
+    numeric : sequence of str, default=()
+        Text columns to read as numbers despite leading zeros.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers in text columns, if it is ambiguous.
+    date_format : str, optional
+        The strftime pattern of dates in text columns, if it is ambiguous.
+    last_year : int, optional
+        The latest year that a two-digit year can stand for.
+    random_state : int, RandomState or None, default=0
+        The seed. The same integer gives the same model, unless time runs out.
+
+    Attributes
+    ----------
+    report_ : Report
+        The result of tuning. `estimated_loss` and its 90% `interval` say what to expect on new rows,
+        `validation_loss` is the raw loss on the rows that chose the model, and `baseline_loss` is that of ignoring
+        every feature. A score s appears as the loss 1 - s. docs/tune.md lists all fields.
+    model_ : Model
+        The blend, refitted on all rows.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        The column names seen in `fit`. It is set only if `X` was a frame whose names are all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from overtune import TunedRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = TunedRegressor(iterations=2).fit(X, y)
+    >>> model.predict(X[:3]).shape
+    (3,)
+    >>> model.report_.estimated_loss < model.report_.baseline_loss
+    True
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Tune a blend of regressors, and refit it on all rows.
+
+        Parameters
+        ----------
+        X : array-like, pandas DataFrame or Polars DataFrame of shape (n_samples, n_features)
+            The features. Missing values are allowed, and a frame may also hold text and dates.
+        y : array-like of shape (n_samples,)
+            The target values, with none missing.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If the data or a parameter is invalid, or if every trial fails.
+        """
         self._tune(self._frame(X, reset=True), self._target(y, np.float64), [])
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`. A new category counts as missing, with a warning.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted values.
+        """
         return self._blend(X)[:, 0]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
-    """Tunes a blend of classifiers. After `fit`, `report_` says how good it really is. See docs/tune.md."""
+    """A classifier that tunes itself, and estimates its own loss on new rows.
+
+    `fit` validates a portfolio of scikit-learn models, blends the best, and refits the blend on all rows. The
+    estimate is corrected for the luck of having chosen on the validation rows.
+
+    Parameters
+    ----------
+    metric : str, optional
+        The metric to tune for: "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", "log_loss",
+        "brier" or "cost". The default is "accuracy", unless the rarest class has under 40% of an equal share. Then
+        it is "roc_auc" for two classes, and "balanced_accuracy" for more.
+    iterations : int, optional
+        The number of trials, up to 1,000. Given without `minutes`, there is no time limit. With neither, the search
+        runs 20 trials in at most 10 minutes.
+    minutes : float, optional
+        The wall-clock limit, including the refit. Given without `iterations`, trials go on until it is used up.
+    drop : sequence of str, default=()
+        Columns to leave out. An array's columns are named x0, x1 and so on.
+    keep : sequence of str, default=()
+        Columns to use although they look like identifiers, which are otherwise dropped with a warning.
+    group : str, optional
+        A column whose groups stay on one side of every split, so that the estimate holds for new groups.
+    time : str, optional
+        A column of dates or numbers. Each fold validates on rows later than its training rows. It cannot be
+        combined with `group`, and neither column is used as a feature.
+    categorical : sequence of str, default=()
+        Columns of numbers or dates to treat as categories.
+    numeric : sequence of str, default=()
+        Text columns to read as numbers despite leading zeros.
+    decimal : {".", ","}, optional
+        The decimal mark of numbers in text columns, if it is ambiguous.
+    date_format : str, optional
+        The strftime pattern of dates in text columns, if it is ambiguous.
+    last_year : int, optional
+        The latest year that a two-digit year can stand for.
+    random_state : int, RandomState or None, default=0
+        The seed. The same integer gives the same model, unless time runs out.
+    positive : label, optional
+        The class that precision, recall and F1 score in a binary task. The default is the rarer class.
+    costs : dict, optional
+        The cost of each mistake by true and then predicted class, as in ``{"fraud": {"fine": 20}}``. Other mistakes
+        cost 1. It must be given together with ``metric="cost"``.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted class labels.
+    report_ : Report
+        The result of tuning. `estimated_loss` and its 90% `interval` say what to expect on new rows,
+        `validation_loss` is the raw loss on the rows that chose the model, and `baseline_loss` is that of ignoring
+        every feature. A score s appears as the loss 1 - s. docs/tune.md lists all fields.
+    model_ : Model
+        The blend, refitted on all rows.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str
+        The column names seen in `fit`. It is set only if `X` was a frame whose names are all strings.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from overtune import TunedClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = TunedClassifier(iterations=2).fit(X, y)
+    >>> model.predict(X[:3])
+    array([0, 0, 0])
+    >>> model.report_.estimated_loss < model.report_.baseline_loss
+    True
+    """
 
     positive: object = None
     costs: dict[Any, dict[Any, float]] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Tune a blend of classifiers, and refit it on all rows.
+
+        Parameters
+        ----------
+        X : array-like, pandas DataFrame or Polars DataFrame of shape (n_samples, n_features)
+            The features. Missing values are allowed, and a frame may also hold text and dates.
+        y : array-like of shape (n_samples,)
+            The class labels, with none missing.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If the data or a parameter is invalid, or if every trial fails.
+        """
         frame, labels = self._frame(X, reset=True), self._target(y, None)
         check_classification_targets(labels)
         self.classes_, positions = np.unique(labels, return_inverse=True)
@@ -156,10 +333,35 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Array:
+        """Predict the class of each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`. A new category counts as missing, with a warning.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted labels. For balanced accuracy, recall, F1 and costs, the classes are weighted to suit the
+            metric, so a label need not be the most probable one.
+        """
         blended = self._blend(X)
         return np.asarray(self.classes_[self._order[self.model_.decision.calls(blended)]])
 
     def predict_proba(self, X: Any) -> Array:
+        """Predict the class probabilities of each row.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_samples, n_features)
+            Rows with the columns seen in `fit`. A new category counts as missing, with a warning.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, with columns in the order of `classes_`.
+        """
         blended = self._blend(X)
         return self.model_.decision.probabilities(blended)[:, self._order.argsort()]
 

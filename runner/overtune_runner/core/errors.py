@@ -12,7 +12,21 @@ OPTIONS_ARE_FLAGS = ContextVar("options_are_flags", default=False)
 
 
 class OvertuneError(Exception):
-    """The input is at fault, so trying again cannot help."""
+    """An error that the user can act on, such as an invalid study file or a missing run.
+
+    The message says what is wrong, and the command line prints it without a traceback. Trying again with the same
+    input cannot help, unless the error is the subclass for a failing service or disk. The input errors of the
+    estimators and of `Recorder` are also instances of ValueError.
+
+    Examples
+    --------
+    >>> import overtune
+    >>> try:
+    ...     overtune.Recorder("my-search", metric="acuracy")
+    ... except overtune.OvertuneError as error:
+    ...     print(str(error).partition(" Choices")[0])
+    unknown metric 'acuracy'. Did you mean 'accuracy'?
+    """
 
 
 class InvalidValueError(OvertuneError, ValueError):

@@ -22,37 +22,113 @@ MAX_REPEATS = 300
 
 @dataclass(frozen=True)
 class Problem:
-    """All that an optimizer knows. It holds no data."""
+    """Everything that an optimizer is told about its run. It holds no data.
+
+    overtune builds one for each run, and passes it to the constructor of the `Optimizer`.
+
+    Attributes
+    ----------
+    space : ConfigurationSpace
+        The search space.
+    iterations : int
+        The number of trials that the budget allows.
+    seed : int
+        The seed from which all of the optimizer's randomness must come.
+    loss_scale : float
+        The size of an ordinary loss, for optimizers with absolute tolerances.
+    scratch : Path
+        A temporary folder that the optimizer may write to.
+    risks : dict of str to float, optional
+        Each component choice's expected meta-overfitting error (MOE), keyed as "step=Component". It is filled only
+        if the study asks the search to allow for it.
+    spec : OptimizerSpec
+        The optimizer's entry in the study file. A plug-in's own options are in ``spec.options``.
+    warm_start : list of dict
+        Configurations to try first.
+    design_is_overdue : callable
+        Returns whether the initial design has used up its share of a budget in seconds.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from ConfigSpace import ConfigurationSpace
+    >>> from overtune import Problem
+    >>> problem = Problem(ConfigurationSpace({"x": (0.0, 1.0)}), 20, seed=0, loss_scale=1.0, scratch=Path("."))
+    >>> problem.design_size(10)
+    5
+    """
 
     space: ConfigurationSpace
     iterations: int
     seed: int
-    # The size of an ordinary loss, for optimizers with absolute tolerances.
     loss_scale: float
     scratch: Path
-    # Each component choice's expected MOE, as "step=Component", where the search is to allow for it.
     risks: dict[str, float] | None = None
-    # The optimizer's entry in the study.
     spec: Any = field(default_factory=lambda: AcquisitionSpec(name="bo"))
-    # Configurations to try first.
     warm_start: list[Config] = field(default_factory=list)
-    # Whether the initial design has used up its share of a budget in seconds.
     design_is_overdue: Callable[[], bool] = lambda: False
 
     def design_size(self, usual: int) -> int:
-        """The study's `initial_trials`, or else the optimizer's usual size within a quarter of the budget."""
+        """Return the number of trials in the initial design, for an optimizer that takes `initial_trials`.
+
+        Parameters
+        ----------
+        usual : int
+            The size that the optimizer would choose under an unlimited budget.
+
+        Returns
+        -------
+        int
+            The study's `initial_trials` if it is set, or else `usual` capped at a quarter of the budget.
+        """
         return self.spec.initial_trials or max(1, min(usual, int(DESIGN_SHARE * self.iterations)))
 
     def stream(self, name: str) -> np.random.RandomState:
-        """Return the random stream of that name, which no other use of the seed shares."""
+        """Return a random generator that is independent of every other use of the seed.
+
+        Parameters
+        ----------
+        name : str
+            The name of the stream. The same name and seed always give the same numbers.
+
+        Returns
+        -------
+        numpy.random.RandomState
+            A newly seeded generator.
+        """
         return np.random.RandomState(derive_seed(self.seed, name))
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """A configuration that an optimizer asks to have evaluated.
+
+    Parameters
+    ----------
+    config : dict
+        The value of each active parameter. NumPy scalars are converted to Python's own types.
+    origin : str, default="model"
+        How it was chosen, as recorded in the trace. "model" means that it depends on earlier losses. The built-in
+        optimizers also use "initial", "random" and "warm start".
+    fidelity : float, default=1.0
+        The share of the training rows to fit on.
+    acquisition : float, optional
+        The value of the acquisition function, which the stopping rule `acquisition` reads.
+
+    Raises
+    ------
+    ValueError
+        If `fidelity` is not above 0 and at most 1.
+
+    Examples
+    --------
+    >>> from overtune import Proposal
+    >>> Proposal({"alpha": 0.1}, origin="random", fidelity=0.5)
+    Proposal(config={'alpha': 0.1}, origin='random', fidelity=0.5, acquisition=None)
+    """
+
     config: Config
     origin: str = "model"
-    # The share of the training rows to fit on.
     fidelity: float = 1.0
     acquisition: float | None = None
 
@@ -64,18 +140,70 @@ class Proposal:
 
     @property
     def key(self) -> str:
-        """Equal for equal configurations."""
+        """A string that is equal for proposals with equal configurations."""
         return repr(sorted(self.config.items()))
 
     @classmethod
     def of(cls, configuration: Configuration, origin: str = "model", fidelity: float = 1.0) -> "Proposal":
+        """Build a proposal from a ConfigSpace configuration.
+
+        Parameters
+        ----------
+        configuration : Configuration
+            The configuration, of which only the active parameters are kept.
+        origin : str, default="model"
+            How it was chosen.
+        fidelity : float, default=1.0
+            The share of the training rows to fit on.
+
+        Returns
+        -------
+        Proposal
+            The proposal, without an acquisition value.
+        """
         return cls(dict(configuration), origin, fidelity)
 
 
 class Optimizer(ABC):
-    """The same problem and the same answers must give the same proposals: resuming relies on it."""
+    """The base class of optimizers, with an ask-and-tell interface.
 
-    # If this is True, a repeated proposal is answered from memory and does not count as a trial.
+    Implement `ask` and `tell`, and name the subclass in a study as ``optimizers: [{plugin: FILE.py:NAME}]``. The same
+    problem and the same losses must give the same proposals, because that is how an interrupted run resumes.
+
+    Parameters
+    ----------
+    problem : Problem
+        The search space, budget and seed of the run.
+
+    Attributes
+    ----------
+    problem : Problem
+        The problem that was passed in.
+    options : OptimizerSpec
+        The optimizer's entry in the study file, which is ``problem.spec``.
+    may_repeat : bool
+        If a subclass sets this to True, a repeated proposal is answered from memory and does not count as a trial.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from ConfigSpace import ConfigurationSpace
+    >>> from overtune import Optimizer, Problem, Proposal
+    >>> class RandomSearch(Optimizer):
+    ...     def __init__(self, problem):
+    ...         super().__init__(problem)
+    ...         problem.space.seed(problem.seed)
+    ...
+    ...     def ask(self):
+    ...         return Proposal.of(self.problem.space.sample_configuration(), "random")
+    ...
+    ...     def tell(self, loss):
+    ...         pass
+    >>> problem = Problem(ConfigurationSpace({"x": (0.0, 1.0)}), 20, seed=0, loss_scale=1.0, scratch=Path("."))
+    >>> list(RandomSearch(problem).ask().config)
+    ['x']
+    """
+
     may_repeat = False
 
     def __init__(self, problem: Problem) -> None:
@@ -83,14 +211,35 @@ class Optimizer(ABC):
 
     @abstractmethod
     def ask(self) -> Proposal | None:
-        """The next configuration, or None once the space is exhausted."""
+        """Propose the next configuration.
+
+        Returns
+        -------
+        Proposal or None
+            The configuration to evaluate, or None to end the search because the space is exhausted.
+        """
 
     @abstractmethod
     def tell(self, loss: float) -> None:
-        """The answer to the last proposal."""
+        """Receive the loss of the last proposal.
+
+        Parameters
+        ----------
+        loss : float
+            The loss, where lower is better. A failed trial gets the worst loss so far, and at least the loss of a
+            constant predictor.
+        """
 
     def tell_all(self, losses: list[float]) -> None:
-        """The same with the further objectives after the loss, which most optimizers ignore."""
+        """Receive the loss and any further objectives of the last proposal.
+
+        The default passes the loss to `tell` and ignores the rest. Override it in a multi-objective optimizer.
+
+        Parameters
+        ----------
+        losses : list of float
+            The loss, followed by the study's `objectives` in their order. All are to be minimized.
+        """
         self.tell(losses[0])
 
 

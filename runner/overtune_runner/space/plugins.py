@@ -23,17 +23,65 @@ _module_hashes: dict[str, str] = {}
 
 @dataclass(frozen=True)
 class SearchSpace:
+    """Your own search space, which replaces the built-in pipelines.
+
+    Name it in a study as ``space: FILE.py:NAME``.
+
+    Parameters
+    ----------
+    space : ConfigurationSpace
+        The parameters to search. Choices must be text, numbers, booleans or None.
+    build : callable
+        Called as ``build(config, context)`` with a dict of the active parameters and a `Context`. It returns an
+        unfitted scikit-learn estimator, which gets a pandas frame and labels that are positions in the sorted
+        classes. Metrics of probabilities need `predict_proba`.
+
+    Examples
+    --------
+    >>> from ConfigSpace import ConfigurationSpace
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from overtune import Context, SearchSpace
+    >>> def build(config, context):
+    ...     return DecisionTreeClassifier(**config, random_state=context.seed)
+    >>> trees = SearchSpace(ConfigurationSpace({"max_depth": (1, 20)}), build)
+    >>> trees.build({"max_depth": 3}, Context("binary", n_train=1000, seed=0))
+    DecisionTreeClassifier(max_depth=3, random_state=0)
+    """
+
     space: ConfigurationSpace
-    # This returns an unfitted scikit-learn estimator that takes a pandas frame.
     build: Callable[[Config, Context], Estimator]
 
 
 @dataclass(frozen=True)
 class Benchmark:
+    """A problem whose losses come from your own function instead of from models fitted on a dataset.
+
+    Name it in a study as ``datasets: [{problem: FILE.py:NAME}]``. NAME may also be a function that takes the entry's
+    `options` and returns a Benchmark.
+
+    Parameters
+    ----------
+    space : ConfigurationSpace
+        The parameters to search.
+    evaluate : callable
+        Called as ``evaluate(config, fidelity, seed)`` with a dict, a fidelity up to 1 and the run's seed. It returns
+        the validation loss and the test loss. An exception or a validation loss that is not finite fails the trial.
+    worst_loss : float, default=1.0
+        The loss that a failed trial counts as, and the unit when losses are averaged over problems.
+
+    Examples
+    --------
+    >>> from ConfigSpace import ConfigurationSpace
+    >>> from overtune import Benchmark
+    >>> def evaluate(config, fidelity, seed):
+    ...     return (config["x"] - 0.25) ** 2, config["x"] ** 2
+    >>> bowl = Benchmark(ConfigurationSpace({"x": (-1.0, 1.0)}), evaluate, worst_loss=2.0)
+    >>> bowl.evaluate({"x": 0.5}, 1.0, 0)
+    (0.0625, 0.25)
+    """
+
     space: ConfigurationSpace
-    # Called with a configuration, a fidelity up to 1 and the run's seed. Gives the validation and the test loss.
     evaluate: Callable[[Config, float, int], tuple[float, float]]
-    # What a failed trial counts as, and the unit when losses are averaged over problems.
     worst_loss: float = 1.0
 
 

@@ -1,4 +1,4 @@
-"""Any stored trial as plain scikit-learn parts."""
+"""Rebuild any stored trial as a plain scikit-learn pipeline with its rows."""
 
 import json
 import os
@@ -26,7 +26,27 @@ Part = tuple[pd.DataFrame, Array]
 
 @dataclass(frozen=True)
 class Replay:
-    """`pipeline` is unfitted. Each part is an (X, y) pair, and a label is a position in `classes`."""
+    """One stored trial as a plain scikit-learn pipeline with its rows. `replay` returns it.
+
+    Attributes
+    ----------
+    pipeline : sklearn.pipeline.Pipeline
+        The trial's unfitted pipeline, with no cache or compiled shortcut. For a plug-in space, it is the estimator
+        that the space builds.
+    train, val, test : tuple of (pandas.DataFrame, ndarray)
+        The features and targets of the training, validation and test rows. A label is a position in `classes`.
+    config : dict
+        The trial's configuration.
+    classes : list of str
+        The sorted class names, which are empty for regression.
+
+    Examples
+    --------
+    >>> import overtune
+    >>> trial = overtune.replay("results", run_id, 17)  # doctest: +SKIP
+    >>> X_val, y_val = trial.val  # doctest: +SKIP
+    >>> trial.pipeline.fit(*trial.train).score(X_val, y_val)  # doctest: +SKIP
+    """
 
     pipeline: Pipeline
     train: Part
@@ -54,9 +74,42 @@ class PlainFold:
 def replay(
     store: str | os.PathLike[str], run_id: str, iteration: int, fold: int | None = None, trust_plugins: bool = False
 ) -> Replay:
-    """Fitting `.pipeline` on `.train` gives the recorded losses. Iterations count from 1, folds from 0.
+    """Rebuild a stored trial as a plain scikit-learn pipeline, with the rows that it used.
 
-    A run with a plug-in space or learner needs `trust_plugins`, since that runs code from the store.
+    Fitting the pipeline on the training rows gives the recorded losses, given the same library versions, the same
+    kind of processor and one BLAS thread.
+
+    Parameters
+    ----------
+    store : str or path-like
+        The store's folder or s3:// address.
+    run_id : str
+        The run's id, as in the warehouse's `runs` table.
+    iteration : int
+        The trial's number, counting from 1.
+    fold : int, optional
+        The fold's number, counting from 0. It is required if the trial has several folds.
+    trust_plugins : bool, default=False
+        Whether to run Python code from the store, which a run with a plug-in space or learner needs.
+
+    Returns
+    -------
+    Replay
+        The unfitted pipeline, its configuration, and the training, validation and test rows.
+
+    Raises
+    ------
+    OvertuneError
+        If the run, trial or fold does not exist, the stored dataset is missing or has changed, the run was imported
+        or is of a `Benchmark`, or it needs plug-in code that is not trusted.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import overtune
+    >>> run_id = next(Path("results/traces").iterdir()).stem  # doctest: +SKIP
+    >>> trial = overtune.replay("results", run_id, 17)  # doctest: +SKIP
+    >>> trial.pipeline.fit(*trial.train).score(*trial.test)  # doctest: +SKIP
     """
     source = Store(store)
     if not run_id.isalnum() or (trace := read_trace(source, run_id, ["config", "origin", "fidelity"])) is None:
