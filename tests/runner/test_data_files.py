@@ -203,7 +203,7 @@ def test_the_stores_copy_outlives_the_file_and_is_replaced_if_cut(tmp_path):
     staged_table(store, spec)
     copy = next((tmp_path / "store/datasets").iterdir())
     copy.write_bytes(copy.read_bytes()[:400])
-    with pytest.raises(OvertuneError, match="no sound copy"):
+    with pytest.raises(OvertuneError, match="missing or corrupt in the store"):
         staged_table(store, spec, offline=True)
     staged_table(store, spec)
     (tmp_path / "d.csv").unlink()

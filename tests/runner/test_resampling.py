@@ -16,7 +16,7 @@ HOLDOUT = Holdout(name="holdout")
 
 
 def test_validation_sizes_are_the_published_ones():
-    published = pl.read_csv(ROOT / "runner/overtune_runner/published/holdout.csv")
+    published = pl.read_csv(ROOT / "runner/overtune_runner/study/published/holdout.csv")
     ours = [HOLDOUT.sizes(int(published_datasets()[i]["rows"])).val for i in published["openml_id"]]
     assert ours == published["n_val"].to_list()
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 from overtune_runner.core.dataset import Sample
@@ -49,7 +48,8 @@ class TrialModels:
     def _fit(self, fold: FastFold) -> Predict:
         blueprint = replace(self._blueprint, n_train=len(fold.train.rows))
         if not self._is_plain:
-            return partial(fold.fit(blueprint, self.watch).predict, self.watch)
+            fitted = fold.fit(blueprint, self.watch)
+            return lambda part, n_scores: fitted.predict(self.watch, part, n_scores)
         self.watch.lap("predict")
         try:
             predict = fit_on_frames(self._sample, fold.train.rows, blueprint)
