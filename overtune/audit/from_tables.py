@@ -1,6 +1,7 @@
 """Read a search from a saved `cv_results_`, or from any table with one row per trial."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -111,9 +112,19 @@ def _read_json(path: Path) -> pl.DataFrame:
 
     try:
         with Text.of(path).opened() as text:
-            table = pd.read_json(text, convert_dates=False, precise_float=True)
+            table = pd.read_json(text, dtype=False, precise_float=True)
     except ValueError as error:
         raise OvertuneError(f"it is not a table in JSON: {error}") from None
-    return pl.DataFrame(
-        [pl.Series(str(name), pl.from_pandas(column.astype("string"))) for name, column in table.items()]
-    )
+    return pl.DataFrame([pl.Series(str(name), pl.from_pandas(_as_text(column))) for name, column in table.items()])
+
+
+def _as_text(column: Any) -> Any:
+    """Spell a pandas column of numbers as pandas would infer it, since the spelling counts in an imported run's id."""
+    given = column
+    if column.dtype.kind in "Of":
+        with suppress(TypeError, ValueError):
+            column = given.astype("float64")
+        with suppress(TypeError, ValueError, OverflowError):
+            whole = given.astype("int64")
+            column = whole if (whole == column).all() else column
+    return column.astype("string")
