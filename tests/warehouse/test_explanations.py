@@ -15,7 +15,7 @@ from overtune_runner.optimizers.base import Proposal
 from overtune_runner.space.learners import LEARNERS
 from overtune_warehouse.statistics.pareto import hypervolume
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("explanations")]
+pytestmark = pytest.mark.xdist_group("explanations")
 
 
 def explained(learners, count, losses_of):
@@ -65,11 +65,30 @@ def test_partial_dependence_follows_the_planted_line_in_regions_that_cover_it(pl
     assert spreads.min() < whole["val_loss_sd"].mean() < spreads.max()
 
 
-def test_tunability_starts_from_scikit_learns_defaults(planted):
-    gains = {(row["learner"], row["parameter"]): row["gain"] for row in planted["tunability"].to_dicts()}
-    # An unlimited depth is the deepest, 25, and the best is 1. That is 0.24, less what forests flatten at the ends.
-    assert gains["DecisionTree", "DecisionTree:max_depth"] == pytest.approx(0.2, abs=0.04)
-    assert gains["DecisionTree", None] == pytest.approx(0.2, abs=0.04)
+def gains_of(tables):
+    return {(row["learner"], row["parameter"]): row["gain"] for row in tables["tunability"].to_dicts()}
+
+
+def test_tunability_finds_the_true_gain_over_scikit_learns_defaults():
+    def losses(config):
+        # Both ends are flat, so a forest can fit them. From the middle of the range, the gain would be 0.12.
+        depth = config["DecisionTree:max_depth"]
+        return [0.18 if depth < 7 else 0.3 if depth < 20 else 0.42] * 2
+
+    tables = explained(["DecisionTree"], 3000, losses)[1]
+    # The default is an unlimited depth, which counts as the deepest.
+    assert tables["tunability"]["default_loss"][0] == pytest.approx(0.42, abs=0.01)
+    expected = {None: 0.24, "DecisionTree:max_depth": 0.24}
+    for (_, parameter), gain in gains_of(tables).items():
+        assert gain == pytest.approx(expected.pop(parameter, 0), abs=0.01)
+    assert not expected
+
+
+def test_another_learners_trials_do_not_shrink_a_parameters_gain(planted):
+    gains = gains_of(planted)
+    assert gains["DecisionTree", "DecisionTree:max_depth"] == pytest.approx(gains["DecisionTree", None], abs=0.015)
+    # The line falls by 0.24. Each leaf averages a few depths, which costs up to two of its steps at either end.
+    assert 0.2 < gains["DecisionTree", "DecisionTree:max_depth"] < 0.24 and 0.2 < gains["DecisionTree", None] < 0.24
     assert abs(gains["Ridge", None]) < 0.015
     best = planted["candidates"].filter(learner="DecisionTree").sort("relative_loss")["config"][0]
     assert json.loads(best)["max_depth"] <= 3

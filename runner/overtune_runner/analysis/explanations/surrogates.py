@@ -8,12 +8,16 @@ from sklearn.ensemble import RandomForestRegressor
 
 from overtune_runner.core.types import Array
 from overtune_runner.optimizers.vectors import are_legal, switch_off_inactive
-from overtune_runner.search.regret_bound import for_trees
 
 PARTS = 5
 # Each forest's budget is this many trees times training rows.
 WORK = 30_000
 SAMPLED_POINTS = 40_000
+
+
+def _for_forests(vectors: Array) -> Array:
+    # Inactive parameters stay NaN. As a number below the range, they would pull its low end towards other learners.
+    return vectors.astype(np.float32, order="C")
 
 
 class Surrogates:
@@ -27,7 +31,7 @@ class Surrogates:
         # Trials on one split share its luck, whichever optimizer ran them, so they stay together if they can.
         units = splits if splits.max() + 1 >= PARTS else np.arange(len(splits))
         parts = self._random.permutation(units.max() + 1)[units] % PARTS
-        self.scale, X = np.where(losses.std(axis=0) > 0, losses.std(axis=0), 1), for_trees(vectors)
+        self.scale, X = np.where(losses.std(axis=0) > 0, losses.std(axis=0), 1), _for_forests(vectors)
         self._forests = []
         for own in (parts == part for part in range(PARTS)):
             trees = int(np.clip(WORK // own.sum(), 6, 20))
@@ -39,7 +43,7 @@ class Surrogates:
 
     def predict(self, vectors: Array) -> Array:
         """Return predictions of shape (forests, points, targets)."""
-        X = for_trees(vectors)
+        X = _for_forests(vectors)
 
         def mean_of(forest: RandomForestRegressor) -> Array:
             return np.asarray(sum(tree.tree_.predict(X).reshape(len(X), -1) for tree in forest) / len(forest))
