@@ -25,7 +25,6 @@ from overtune_runner.study.plan import plan_runs
 from overtune_warehouse.statistics.pareto import hypervolume
 from support import ROOT, job_on, messy_frame, study_of
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 NAMES = ("a", "b", "c", "d")
 
 
@@ -37,23 +36,45 @@ def bowl(config, fidelity):
     return sum((config[name] - 0.7) ** 2 for name in NAMES) + 0.1 * (1 - fidelity)
 
 
-def best(name, budget, seeds=3, **options):
+def bests(name, budget, seeds, **options):
     runs = [drive(name, cube(), budget, bowl, seed, **options) for seed in range(seeds)]
-    return np.mean([min(loss for proposal, loss in told if proposal.fidelity == 1) for told in runs])
+    return np.array([min(loss for proposal, loss in told if proposal.fidelity == 1) for told in runs])
+
+
+def best(name, budget, seeds=3, **options):
+    return bests(name, budget, seeds, **options).mean()
+
+
+def chance_of_random_search(losses, draws):
+    """The chance that `draws` random points reach each loss. It is exact up to 0.09, and too high above that."""
+    # A loss is reached inside a ball of four dimensions, whose radius is the loss's square root.
+    volumes = (np.pi**2 / 2 * losses**2).clip(max=1)
+    return 1 - (1 - volumes) ** draws
 
 
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        *((name, {}) for name in ("evolution", "bo", "tpe", "smac-hb", "dehb")),
+        *((name, {}) for name in ("evolution", "tpe", "smac-hb", "dehb")),
         ("tpe", {"batch": 5}),
-        # Its density sometimes closes in on a poor spot, which would decide a mean of three.
-        ("bohb", {"seeds": 16}),
-        *(("bo-gp", {"budget": 30, "seeds": 2, "acquisition": kind}) for kind in ("ei", "lcb")),
+        # About a quarter of their runs stall, so a few seeds would pass or fail by luck. The forest of `bo` sees no
+        # slope beyond its trials and keeps a wrong coordinate, and the density of `bohb` closes in on a poor spot.
+        *((name, {"seeds": 16}) for name in ("bo", "bohb")),
+        ("bo-gp", {"budget": 30, "seeds": 2, "acquisition": "ei"}),
+        # A confidence bound explores for longer, so its lead after 30 trials is smaller.
+        ("bo-gp", {"budget": 30, "seeds": 5, "acquisition": "lcb"}),
     ],
 )
 def test_it_beats_random_search_at_equal_cost(name, options):
-    assert best(name, **{"budget": 80} | options) < 0.7 * best("random", 80, seeds=30)
+    options = {"budget": 80, "seeds": 4} | options
+    losses = bests(name, **options)
+    assert losses.mean() < 0.7 * best("random", 80, seeds=30)
+    # Random search itself meets that bound on a few lucky seeds, but it meets this one once in a thousand times.
+    assert stats.combine_pvalues(chance_of_random_search(losses, options["budget"])).pvalue < 0.001
+
+
+def test_random_search_does_as_well_as_chance_predicts():
+    assert stats.kstest(chance_of_random_search(bests("random", 80, 60), 80), "uniform").pvalue > 0.01
 
 
 @pytest.mark.parametrize(("name", "cost", "drawn"), [("halving", 81, 27 * 9), ("hyperband", 78, 9 * (9 + 5 + 3))])
