@@ -13,13 +13,12 @@ import psutil
 import pytest
 
 from benchmarks.synthetic import fill_store, write_traces
-from overtune_runner.execution.scheduler import usable_cores
 from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 from overtune_runner.study.shards import cut_shards
 from overtune_warehouse.reading import Warehouse
-from support import COMMAND, overtune, stored_results, write_study
+from support import COMMAND, in_process, overtune, stored_results, write_study
 
 MEMORY_CAP = 700_000_000
 PROBLEMS = """
@@ -71,16 +70,22 @@ class TestOddProblems:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="quotas are Linux's")
-def test_workers_follow_a_quota_of_two_cores_on_a_host_of_64(monkeypatch, tmp_path):
+@pytest.mark.parametrize(("flags", "workers"), [([], 3), (["--jobs", 5], 5)])
+def test_run_follows_a_quota_of_three_cores_on_a_host_of_64_unless_told(flags, workers, monkeypatch, tmp_path):
     quota, real_open, exists = "/sys/fs/cgroup/cpu.max", open, os.path.exists
-    (tmp_path / "cpu.max").write_text("200000 100000\n")
+    (tmp_path / "cpu.max").write_text("300000 100000\n")
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(64)))
     monkeypatch.setattr(os.path, "exists", lambda path: path == quota or exists(path))
     monkeypatch.setattr(
         "builtins.open", lambda path, *a, **k: real_open(tmp_path / "cpu.max" if path == quota else path, *a, **k)
     )
-    assert usable_cores() == 2
+    started = []
+    monkeypatch.setattr("overtune.cli.run.execute", lambda store, runs, jobs, progress: started.append(jobs))
+    study = write_study(tmp_path, datasets={"builtin": "iris"}, optimizers="random", repetitions=8)
+    # No run is executed, so the study ends incomplete.
+    said = in_process("run", study, "--shard", "1/1", *flags, code=3, cwd=tmp_path)
+    assert started == [workers] and f"Running 8 on {workers} workers" in said
 
 
 @pytest.mark.slow

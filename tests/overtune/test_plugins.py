@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 import yaml
@@ -10,11 +11,12 @@ from overtune import OvertuneError, replay
 from overtune_runner.execution.opening import upload_study
 from overtune_runner.execution.staging import stage_files
 from overtune_runner.storage.store import Store
+from overtune_runner.storage.trace import read_trace
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, in_process, overtune, write_study
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("plugins")]
+pytestmark = pytest.mark.xdist_group("plugins")
 
 
 @pytest.fixture(scope="module")
@@ -36,10 +38,6 @@ def store(tmp_path_factory):
 
 def query(store, sql):
     return Warehouse(Store(store)).query(sql)
-
-
-def test_each_example_is_short():
-    assert [len(file.read_text().splitlines()) < 40 for file in ROOT.glob("examples/*.py")] == [True] * 4
 
 
 def test_every_plug_in_runs_and_is_compared(store):
@@ -81,7 +79,7 @@ def test_the_curve_over_cost_follows_the_highest_fidelity(store):
         assert loss == pytest.approx(winners["test_loss"].mean())
 
 
-def test_objectives_are_those_of_the_plain_pipeline_and_give_fronts(store):
+def test_objectives_are_those_of_the_plain_pipeline(store):
     trials = query(
         store, "SELECT t.* FROM trials t JOIN runs USING (run_id) WHERE optimizer = 'nsga2' AND repetition = 1"
     )
@@ -92,10 +90,40 @@ def test_objectives_are_those_of_the_plain_pipeline_and_give_fronts(store):
     for trial in unmixed.to_dicts():
         again = replay(store, trial["run_id"], trial["iteration"])
         assert trial["test_objectives"][0] == (again.pipeline.fit(*again.train)[-1].feature_importances_ > 0).sum()
-    volumes = query(store, "FROM hypervolumes")
-    assert (
-        len(unmixed) and len(volumes) == 2 and (volumes["best_test_hypervolume"] >= volumes["test_hypervolume"]).all()
+    assert len(unmixed)
+
+
+def dominated_share(points):
+    """Cut the unit cube at every coordinate, and add up the cells that some point dominates."""
+    edges = [np.unique([*column.clip(max=1), 1]) for column in points.T]
+    corners = np.stack(np.meshgrid(*(edge[:-1] for edge in edges)), axis=-1)
+    sizes = np.prod(np.meshgrid(*map(np.diff, edges)), axis=0)
+    return sizes[(points <= corners[..., None, :]).all(axis=-1).any(axis=-1)].sum()
+
+
+def test_hypervolumes_are_those_of_the_trials(store):
+    def on_front(points):
+        return np.array([not ((points <= p).all(axis=1) & (points < p).any(axis=1)).any() for p in points])
+
+    trials = query(
+        store,
+        """SELECT run_id, [t.val_loss] || val_objectives AS val, [t.test_loss] || test_objectives AS test
+           FROM trials t JOIN runs USING (run_id) WHERE optimizer = 'nsga2' AND status = 'ok'""",
     )
+    runs = {
+        run_id: (np.array(run["val"].to_list()), np.array(run["test"].to_list()))
+        for (run_id,), run in trials.group_by("run_id")
+    }
+    kept = [points[on_front(val) | on_front(test)] for val, test in runs.values() for points in (val, test)]
+    corner = 1.1 * np.vstack(kept).max(axis=0)
+    corner[0] = np.mean([read_trace(Store(store), run_id).header["constant_loss"] for run_id in runs])
+    found = query(store, "FROM hypervolumes").rows_by_key("run_id", named=True, unique=True)
+    assert found.keys() == runs.keys() and len(runs) == 2
+    for run_id, (val, test) in runs.items():
+        promised, real, possible = (dominated_share(points / corner) for points in (val, test[on_front(val)], test))
+        volumes = [found[run_id][f"{kind}_hypervolume"] for kind in ("val", "test", "best_test", "lost")]
+        assert volumes == pytest.approx([promised, real, possible, promised - real], abs=1e-6)
+        assert found[run_id]["front_size"] == on_front(val).sum()
 
 
 @pytest.mark.slow

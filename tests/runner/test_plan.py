@@ -24,14 +24,14 @@ def test_the_full_study_has_the_published_size(full):
     assert sum(run.group.experiment.iterations * run.group.resampling.fits_per_trial for run in full) == 9_900_000
 
 
-def test_the_full_study_fits_one_workflow_in_shards_of_similar_cost(full):
+def test_the_full_study_is_cut_into_similar_shards_of_about_a_core_hour(full):
     shards = cut_shards(full, default_shard_count(full))
-    assert len(shards) <= 1000
     shard_of = {run.id: number for number, shard in enumerate(shards) for run in shard}
     assert all(len({shard_of[run.id] for run in bundle}) == 1 for bundle in bundle_runs(full))
     assert all(len({run.group.dataset.key for run in shard}) == 1 for shard in shards)
     costs = [sum(map(bundle_seconds, bundle_runs(shard))) for shard in shards]
     assert costs == sorted(costs, reverse=True)
+    assert costs[len(costs) // 2] > 1800 and costs[0] < 1.1 * 3600
     assert costs[0] < 2.5 * costs[len(costs) // 2]
 
 
