@@ -17,7 +17,7 @@ import overtune as api
 from overtune_runner.storage.store import Store
 from support import COMMAND, ROOT, messy_frame, overtune, stored_results, wait_until, write_study
 
-pytestmark = [pytest.mark.xdist_group("run"), pytest.mark.filterwarnings("ignore")]
+pytestmark = pytest.mark.xdist_group("run")
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,6 @@ from overtune_runner.space.models import Models
 from overtune_runner.space.search_space import STEPS
 from support import job_on, messy_frame
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 QUICK = {"n_estimators": 12, "hidden_units": 20, "max_iter": 50}
 
 

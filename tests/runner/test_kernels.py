@@ -16,7 +16,6 @@ from overtune_runner.evaluation.fast.predictors import predictor_for
 from overtune_runner.evaluation.fast.scaling import fit_scaling
 from overtune_runner.evaluation.fast.shortcuts import STAND_INS, shortcuts
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 seeds = st.integers(0, 10_000)
 
 

@@ -8,8 +8,6 @@ from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Scorer, bootstrap_weights
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
 
 def probabilities(n_classes, n, seed):
     """Every class occurs, and scores tie."""
@@ -18,6 +16,8 @@ def probabilities(n_classes, n, seed):
     return np.append(random.integers(n_classes, size=n), range(n_classes)), votes / votes.sum(axis=1, keepdims=True)
 
 
+# Few rows miss some classes, which is a case to compare.
+@pytest.mark.filterwarnings("ignore:A single label was found", "ignore:y_pred contains classes not in y_true")
 @given(st.integers(2, 6), st.integers(1, 40), st.integers(0, 999))
 def test_classification_losses_equal_scikit_learns(n_classes, n, seed):
     truth, predicted = np.random.default_rng(seed).integers(n_classes, size=(2, n))

@@ -17,7 +17,6 @@ from overtune_runner.execution.run_job import run_job
 from overtune_runner.study.optimizer_spec import OPTIMIZERS
 from support import ROOT, job_on, messy_frame
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 each_optimizer = pytest.mark.parametrize("name", OPTIMIZERS)
 FOR_PIPELINES = NEEDED | {"prior": {"prior": {"learner": "Ridge"}}}
 

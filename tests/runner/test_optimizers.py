@@ -20,8 +20,6 @@ from overtune_runner.optimizers.local_search import LocalSearch
 from overtune_runner.optimizers.smac.gaussian_process import MaternProcess
 from overtune_runner.optimizers.vectors import decode, encode, sample_vectors
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
 
 def rugged(config, fidelity=1):
     """Ties and negative values, as error rates and thresholdout give."""
@@ -41,6 +39,7 @@ def test_smac_proposes_what_the_untouched_facade_does(tmp_path):
         facade.tell(trial, TrialValue(rugged(ours.config)))
 
 
+@pytest.mark.filterwarnings("ignore:ks_2samp. Exact calculation unsuccessful")
 @pytest.mark.parametrize("task", TASKS)
 def test_array_sampling_has_configspaces_distribution(task):
     space = build_space(task)

@@ -17,9 +17,6 @@ from overtune_runner.optimizers.experience import load_metadata
 from overtune_runner.storage.experience import DatasetMetadata, Experience
 from support import job_on, messy_frame, study_of
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
-
 CHEAP = ["DecisionTree", "Ridge", "GaussianNB", "LogisticRegression"]
 
 

@@ -15,8 +15,6 @@ from overtune_runner.search.loop import search
 from overtune_runner.search.stopping import trial_budget
 from support import job_on, messy_frame
 
-pytestmark = pytest.mark.filterwarnings("ignore")
-
 
 @pytest.mark.parametrize(
     ("task", "settings", "n", "scaled"),

@@ -10,7 +10,6 @@ from overtune_runner.space.contrasts import CONTRASTS
 from overtune_runner.space.estimators import CappedComponents, NonNegativeTarget
 from overtune_runner.space.learners import LEARNERS
 
-pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(0).laplace(size=(300, 4)) @ np.random.default_rng(1).normal(size=(4, 4))
 
 
@@ -39,6 +38,7 @@ def test_contrasts_give_scikit_learns_components(name, algorithm):
     np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("ignore:Class PassiveAggressive.* is deprecated:FutureWarning")
 @pytest.mark.parametrize(
     ("task", "original"), [("binary", PassiveAggressiveClassifier), ("regression", PassiveAggressiveRegressor)]
 )

@@ -28,7 +28,7 @@ def split_off(frame):
     return frame.drop("y"), frame["y"].to_numpy()
 
 
-@pytest.mark.filterwarnings("ignore")
+@pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input")
 @pytest.mark.parametrize("kind", [TunedClassifier, TunedRegressor])
 def test_scikit_learns_checks_pass(kind):
     results = check_estimator(kind(iterations=1), on_fail=None)

@@ -21,7 +21,7 @@ from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import overtune
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.xdist_group("audit")]
+pytestmark = pytest.mark.xdist_group("audit")
 X, y = datasets.make_classification(300, 6, flip_y=0.3, random_state=0)
 
 
@@ -122,6 +122,8 @@ def test_optuna(form, tmp_path):
     assert path.read_bytes() == before
 
 
+# The grid holds an illegal C, so that one trial fails.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.FitFailedWarning", "ignore:One or more of the test scores")
 @pytest.mark.parametrize("form", ["csv", "european csv", "json", "records"])
 def test_grid_search(form, tmp_path):
     grid = [{"kernel": ["rbf"], "C": [-1, 0.1, 1, 10]}, {"kernel": ["poly"], "degree": [2, 3], "C": [0.1, 1]}]

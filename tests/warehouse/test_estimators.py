@@ -69,7 +69,6 @@ def test_the_incumbent_is_the_best_at_the_highest_fidelity_reached(trials):
     assert with_incumbents(both)["incumbent"].to_list() == expected * 2
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_a_trial_whose_stored_values_overflowed_is_no_candidate(tmp_path):
     job = job_on(
         messy_frame("regression", rows=80), "regression", optimizers="random", learners=["Ridge"], iterations=4

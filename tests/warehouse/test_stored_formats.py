@@ -49,7 +49,6 @@ def test_a_released_store_keeps_its_plug_ins_fidelities_analyses_and_imports(tmp
     assert [trial.value for trial in read_recording(folder / "recorded").trials] == pytest.approx([0.675, 0.75, 0.45])
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_networks_of_results_version_1_replay_in_double_precision(tmp_path):
     shutil.copytree(ROOT / "tests/stored/results-1-networks", tmp_path, dirs_exist_ok=True)
     build_warehouse(Store(tmp_path))
