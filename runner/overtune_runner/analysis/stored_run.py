@@ -61,17 +61,29 @@ class StoredRun:
     @cached_property
     def units(self) -> Array:
         """The bootstrap unit of each prediction, since those for one row or one group are not independent."""
-        groups, rows = self.job.splitter.structure.groups, self.job.validated_rows
-        return rows if groups is None else groups[rows]
+        return self._units_of(self.job.validated_rows)
 
     @cached_property
     def winners_error(self) -> float | None:
-        """The standard error of the winner's validation loss, from the folds or, under holdout, from the rows."""
-        if len(losses := self.trial(self.winner)["val_fold_losses"]) > 1:
-            return error_of_folds(np.array(losses))
-        if self.winner not in self.predictions:
+        """The standard error of the winner's validation loss.
+
+        It comes from the spread of the folds only if no two of them score the same row. Folds that do, as under
+        repeats or a selection set, share that row's luck, so the rows are drawn instead, each with all its predictions.
+        """
+        job, winner = self.job, self.trial(self.winner)
+        folds = job.splitter.folds_of(self.winner, winner["origin"])
+        rows = np.concatenate([fold.val for fold in folds])
+        if len(folds) > 1 and len(np.unique(rows)) == len(rows):
+            return error_of_folds(np.array(winner["val_fold_losses"]))
+        predicted = self.predictions.get(self.winner)
+        if predicted is None and len(folds) > 1:
+            # Reshuffled and rescored trials keep no predictions, so the winner is fitted again.
+            evaluator = Evaluator(job.sample, folds, Measurer(job.scorer, "labels"), job.seed, make_models(job))
+            outcome = evaluator.validate(self.winner, json.loads(winner["config"]), winner["fidelity"] or 1.0)
+            predicted = outcome.predictions
+        if predicted is None:
             return None
-        return self.job.scorer.standard_error(self.truth, self.predictions[self.winner], self.units)
+        return job.scorer.standard_error(job.sample.pool.y[rows], predicted, self._units_of(rows))
 
     @cached_property
     def test_noise(self) -> float | None:
@@ -103,6 +115,10 @@ class StoredRun:
     def test_loss(self, predictions: list[Array] | None) -> float | None:
         losses = [self.job.scorer.loss(self.job.sample.test.y, predicted) for predicted in predictions or []]
         return float(np.mean(losses)) if losses and np.isfinite(losses).all() else None
+
+    def _units_of(self, rows: Array) -> Array:
+        groups = self.job.splitter.structure.groups
+        return rows if groups is None else groups[rows]
 
     @cached_property
     def _on_folds(self) -> Evaluator:
