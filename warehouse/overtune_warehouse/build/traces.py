@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-import pyarrow as pa
-
 from overtune_runner.storage import parquet
+from overtune_runner.storage.packs import read_pack
 from overtune_runner.storage.store import Store
-from overtune_runner.storage.trace import Trace, read_trace, trace_key, with_columns
+from overtune_runner.storage.trace import Trace, read_trace, trace_key
 from overtune_warehouse.build.ingest import TRIAL_SCHEMA
 
 TRIALS_PER_BATCH = 250_000
@@ -22,7 +21,7 @@ class Traces:
         self._packed = {
             one.header["run_id"]: (version, one)
             for key, version in store.versions("packs").items()
-            for one in _unpack(store, key)
+            for one in read_pack(store, key, TRIAL_SCHEMA.names)
         }
         self.damaged: dict[str, str] = {}
 
@@ -50,18 +49,3 @@ class Traces:
             self.damaged[run_id] = str(error)
             return None
         return (version, found) if found else None
-
-
-def write_pack(store: Store, name: str, traces: list[Trace]) -> None:
-    """Write many runs into one file, which compresses far better than separate files do."""
-    runs = [one.header | {"rows": len(one.trials)} for one in traces]
-    table = pa.concat_tables(one.trials for one in traces).combine_chunks()
-    store.write(f"packs/{name}.parquet", parquet.encode(table, {"runs": runs}, level=19))
-
-
-def _unpack(store: Store, key: str) -> Iterator[Trace]:
-    table, header = parquet.decode(store.read(key) or b"", f"{store}/{key}")
-    start, table = 0, with_columns(table, TRIAL_SCHEMA.names)
-    for run in header["runs"]:
-        yield Trace(run, table.slice(start, run["rows"]))
-        start += run["rows"]

@@ -22,12 +22,13 @@ from overtune_runner.storage.analyses import (
     explanation_key,
     read_table,
 )
+from overtune_runner.storage.packs import write_pack
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import Trace, crash_key, read_crash
 from overtune_runner.study.manifest import Manifest, store_manifest
 from overtune_runner.study.spec import Study
 from overtune_warehouse.build.ingest import TRIAL_SCHEMA
-from overtune_warehouse.build.traces import Traces, write_pack
+from overtune_warehouse.build.traces import Traces
 
 KEPT = [
     "val_objectives", "test_objectives", "fits", "fidelity", "iteration", "learner", "config", "origin", "status",

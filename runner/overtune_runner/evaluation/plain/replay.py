@@ -2,26 +2,30 @@
 
 import json
 import os
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from overtune_runner.core.dataset import Sample
 from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.metrics import default_metric
+from overtune_runner.core.scoring import Scorer
 from overtune_runner.core.splitting import Fold
 from overtune_runner.core.types import Array, Config
-from overtune_runner.data.table import Table
 from overtune_runner.evaluation.plain.frames import as_frame, plain_pipeline
+from overtune_runner.evaluation.plain.ingredients import stored_models, stored_table
 from overtune_runner.resampling import RESAMPLINGS
+from overtune_runner.space.estimators import class_scores
 from overtune_runner.space.models import Models
 from overtune_runner.space.pipeline import Blueprint
+from overtune_runner.storage.packs import read_packed_trace
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import read_trace
-from overtune_runner.study.attachments import Plugin, attached_files
 
 Part = tuple[pd.DataFrame, Array]
+COLUMNS = ["config", "origin", "fidelity"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,8 @@ class Replay:
         The trial's configuration.
     classes : list of str
         The sorted class names, which are empty for regression.
+    n_folds : int
+        The trial's number of folds, over all repeats. Its recorded losses are the means over them.
 
     Examples
     --------
@@ -54,6 +60,27 @@ class Replay:
     test: Part
     config: Config
     classes: list[str]
+    n_folds: int
+    _scorer: Scorer = field(repr=False)
+
+    def loss(self, X: pd.DataFrame, y: Array) -> float:
+        """Return the fitted pipeline's loss under the run's metric, as a trace records it.
+
+        Parameters
+        ----------
+        X : pandas.DataFrame
+            The features, such as those of `test`.
+        y : ndarray
+            The targets.
+
+        Returns
+        -------
+        float
+            The loss. For a score such as accuracy or ROC AUC, it is 1 minus the score.
+        """
+        scorer, model = self._scorer, self.pipeline
+        predicted = class_scores(model, X, scorer.n_classes) if scorer.needs_scores else model.predict(X)
+        return scorer.loss(np.asarray(y), np.asarray(predicted))
 
 
 class PlainFold:
@@ -65,10 +92,12 @@ class PlainFold:
         self._parts = [(as_frame(sample, rows), rows.y) for rows in (train, sample.pool.take(fold.val), sample.test)]
         self._train = train
 
-    def replay(self, iteration: int, config: Config) -> Replay:
+    def replay(self, iteration: int, config: Config, scorer: Scorer | None = None, n_folds: int = 1) -> Replay:
         info, (train, val, test) = self._info, self._parts
         blueprint = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration, self._models)
-        return Replay(plain_pipeline(blueprint, info, self._train), train, val, test, config, info.classes)
+        pipeline = plain_pipeline(blueprint, info, self._train)
+        scorer = scorer or Scorer.of(default_metric(info.task), info.classes)
+        return Replay(pipeline, train, val, test, config, info.classes, n_folds, scorer)
 
 
 def replay(
@@ -82,7 +111,7 @@ def replay(
     Parameters
     ----------
     store : str or path-like
-        The store's folder or s3:// address.
+        The store's folder or s3:// address. An export holds no data, so its dataset is loaded from its source.
     run_id : str
         The run's id, as in the warehouse's `runs` table.
     iteration : int
@@ -101,7 +130,8 @@ def replay(
     ------
     OvertuneError
         If the run, trial or fold does not exist, the stored dataset is missing or has changed, the run was imported
-        or is of a `Benchmark`, or it needs plug-in code that is not trusted.
+        or is of a `Benchmark`, or it needs plug-in code that is not trusted. In an export, also if the trial
+        never was the incumbent, or the dataset is a file of the study's author.
 
     Examples
     --------
@@ -112,39 +142,26 @@ def replay(
     >>> trial.pipeline.fit(*trial.train).score(*trial.test)  # doctest: +SKIP
     """
     source = Store(store)
-    if not run_id.isalnum() or (trace := read_trace(source, run_id, ["config", "origin", "fidelity"])) is None:
+    trace = run_id.isalnum() and (read_trace(source, run_id, COLUMNS) or read_packed_trace(source, run_id, COLUMNS))
+    if not trace:
         raise OvertuneError(f"{source} holds no run {run_id!r}. The warehouse's `runs` table lists them.")
     if not 1 <= iteration <= len(trace.trials):
         raise OvertuneError(f"`iteration` must be from 1 to {len(trace.trials)}, got {iteration}.")
     if not trace.header.get("n_train"):
         raise OvertuneError(f"Run {run_id} was imported or is of a problem, so it has no pipeline to replay.")
+    if (config := trace.trials["config"][iteration - 1].as_py()) is None:
+        raise OvertuneError(
+            f"Trial {iteration} cannot be replayed, as an export keeps the configurations of incumbents only."
+        )
     settings, run_seed = trace.header["settings"], trace.header["run_seed"]
-    key = f"datasets/{settings['dataset']}.parquet"
-    if (content := source.read(key)) is None:
-        raise OvertuneError(f"{source}/{key} is missing. `overtune stage STUDY` puts it back.")
-    table = Table.from_parquet(content, f"{source}/{key}")
-    if table.info.content_hash != trace.header["data_hash"]:
-        raise OvertuneError(f"{source}/{key} is not the data that run {run_id} used.")
+    table = stored_table(source, trace.header)
     split = table.split(RESAMPLINGS[settings["resampling"]["name"]](**settings["resampling"]), run_seed)
     folds = split.splitter.folds_of(iteration, trace.trials["origin"][iteration - 1].as_py())
     if fold is None and len(folds) == 1:
         fold = 0
     if fold is None or not 0 <= fold < len(folds):
         raise OvertuneError(f"`fold` must be from 0 to {len(folds) - 1}, got {fold}.")
-    config = json.loads(trace.trials["config"][iteration - 1].as_py())
     rows = folds[fold].at_fidelity(trace.trials["fidelity"][iteration - 1].as_py() or 1.0)
-    models = _models(source, trace.header, trust_plugins)
-    return PlainFold(table.sample(split), rows, run_seed, models).replay(iteration, config)
-
-
-def _models(store: Store, header: dict[str, Any], trust_plugins: bool) -> Models:
-    settings = header["settings"]
-    learners = [one if isinstance(one, str) else Plugin(**one) for one in settings.get("learners", [])]
-    space = Plugin(**settings["space"]) if "space" in settings else None
-    if (files := attached_files([learners, space])) and not trust_plugins:
-        raise OvertuneError(
-            f"This run's models come from {store}/{files[0].key}, which is Python code. "
-            "If you trust it, pass trust_plugins=True."
-        )
-    contents = {file.sha256: file.read(store) for file in files}
-    return Models.of(header["metric"], learners, space, contents, settings["results_version"])
+    plain = PlainFold(table.sample(split), rows, run_seed, stored_models(source, trace.header, trust_plugins))
+    scorer = Scorer.of(trace.header["metric"], table.info.classes, settings.get("costs"))
+    return plain.replay(iteration, json.loads(config), scorer, len(folds))
