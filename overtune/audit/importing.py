@@ -14,6 +14,7 @@ from overtune_runner.core.metrics import METRICS, UNKNOWN_METRIC
 from overtune_runner.storage import parquet
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import SCHEMA, read_trace, trace_key
+from overtune_runner.storage.verdicts import with_verdict
 from overtune_runner.study import manifest
 
 IMPORTED = "imported"
@@ -39,6 +40,7 @@ def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]
         settings = {"optimizer": {"name": search.tool}, "resampling": {"name": IMPORTED}, "iterations": len(rows)}
         header = {"run_id": run_id, "settings": settings, "task": task, "metric": metric, "n_val": audit.val_size}
         header |= {"stop_reason": "its own tool", "limit_fired": False, "versions": {}}
+        header = with_verdict(header, audit.verdict)
         store.write(trace_key(run_id), parquet.encode(pa.Table.from_pylist(rows, SCHEMA), header))
         # A search replaces only an earlier state of itself.
         choices = chain([search.name, f"{search.name} ({folder})"], (f"{search.name} ({folder} {n})" for n in count(2)))

@@ -136,5 +136,4 @@ def read_recording(folder: Path) -> Search:
         metric=metrics[0],
         truth=truths[0] if same_rows else None,
         n_classes=max(header["n_classes"] for header in headers),
-        notes=[] if same_rows else ["The trials were scored on different rows, so the bootstrap does not apply."],
     )

@@ -62,7 +62,6 @@ class Search:
     # The validation targets, where every trial has predictions for the same rows.
     truth: Array | None = None
     n_classes: int = 0
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

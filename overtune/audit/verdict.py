@@ -1,6 +1,6 @@
 """Audit a search: report what its files show about the winner, and what is missing to say more."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,8 @@ from overtune_runner.core.incumbents import with_incumbents
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Scorer
 from overtune_runner.core.types import Array, Config
+from overtune_runner.storage.verdicts import Gap, Verdict
+from overtune_warehouse.output.audit_wording import missing_sentences
 
 
 @dataclass
@@ -38,7 +40,15 @@ class Audit:
     test_loss: float | None = None
     regret: float | None = None
     overtuning: float | None = None
-    missing: list[str] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.of(asdict(self) | asdict(self.scale))
+
+    @property
+    def missing(self) -> list[str]:
+        return missing_sentences(self.verdict)
 
 
 def audit_search(search: Search, hints: Hints) -> Audit:
@@ -63,7 +73,6 @@ def audit_search(search: Search, hints: Hints) -> Audit:
         best_config=contenders[winner].config,
         validation_loss=float(losses[winner]),
         val_size=hints.val_size if search.truth is None else len(search.truth),
-        missing=list(search.notes),
     )
     # Trials that lost at a lower budget were candidates too.
     all_losses = np.append(losses, [scale.loss(t.value) for t in succeeded.values() if t.budget < budget])
@@ -85,10 +94,7 @@ def audit_search(search: Search, hints: Hints) -> Audit:
 
 def _from_predictions(audit: Audit, search: Search, trials: list[ForeignTrial], winner: int) -> float | None:
     if search.truth is None or search.metric is None:
-        if search.tool != "recorder":
-            audit.missing.append(
-                "The full estimate needs each row's predictions: add overtune.Recorder to the objective."
-            )
+        audit.gaps.append("common_rows" if search.tool == "recorder" else "predictions")
         return None
     scorer, rows = Scorer(search.metric, search.n_classes), np.arange(len(search.truth))
     predictions = [trial.predictions for trial in trials if trial.predictions is not None]
@@ -99,27 +105,21 @@ def _from_predictions(audit: Audit, search: Search, trials: list[ForeignTrial], 
 
 def _from_calibration(audit: Audit, search: Search, losses: Array) -> None:
     if audit.metric and not is_calibrated(audit.metric):
-        audit.missing.append(f"No searches for {audit.metric} were measured, so there is no calibrated range.")
+        audit.gaps.append("calibration")
         return
     if audit.metric and audit.val_size:
         luck = expected_luck(audit.metric, losses, audit.val_size, search.adaptive)
         audit.estimates["calibrated"] = luck.mapped(lambda value: value + audit.validation_loss)
         if METRICS[audit.metric].for_regression:
-            audit.missing.append(
-                "Whether the target has extreme values, which scores cannot show. "
-                "If it has, the true loss may lie far above the calibrated range."
-            )
+            audit.gaps.append("extremes")
         return
-    needed = ["--metric"] * (not audit.metric) + ["--val-size (under cross-validation, all rows)"] * (
-        not audit.val_size
-    )
-    audit.missing.append(f"A range for the luck needs {' and '.join(needed)}.")
+    audit.gaps.append("range")
 
 
 def _from_folds(audit: Audit, trials: list[ForeignTrial], winner: int) -> float | None:
     if len(own := trials[winner].folds or []) < 2:
         if "bootstrap" not in audit.estimates:
-            audit.missing.append("Tibshirani's correction needs each fold's score: name them with --folds.")
+            audit.gaps.append("folds")
         return None
     by_fold = audit.scale.loss(np.array([own] + [t.folds for t in trials if t.folds and len(t.folds) == len(own)]))
     error = estimators.error_of_folds(by_fold[0])
@@ -133,6 +133,6 @@ def _from_test_scores(audit: Audit, search: Search, trials: list[ForeignTrial], 
     final = with_incumbents(frame.with_columns(fidelity=1, origin=pl.lit(""))).row(-1, named=True)
     audit.test_loss = final["incumbent_test_loss"]
     if audit.test_loss is None:
-        audit.missing.append("To measure the overfitting, score the winner on unseen rows, and name that with --test.")
+        audit.gaps.append("test")
     elif frame["test_loss"].count() > 1:
         audit.regret, audit.overtuning = final["regret"], final["overtuning"] if search.ordered else None

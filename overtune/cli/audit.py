@@ -14,16 +14,9 @@ from overtune.cli import flags
 from overtune.cli.data_options import from_flags, naming_file, reads_a_table
 from overtune.cli.terminal import print_err, print_out, print_table
 from overtune_runner.core.errors import OvertuneError, without_password
-from overtune_runner.core.metrics import UNKNOWN_METRIC
 from overtune_runner.storage.store import Store
 from overtune_runner.study.table_options import ReadOptions
-from overtune_warehouse.output.wording import count, decimals, higher_is_better, metric_title, number
-
-METHODS = {
-    "bootstrap": "Expected, by the bootstrap",
-    "calibrated": "Expected, from searches like it",
-    "tibshirani": "Expected, from the folds",
-}
+from overtune_warehouse.output.audit_wording import opening_sentence, values_table, verdict_sentences
 
 
 @reads_a_table
@@ -79,10 +72,11 @@ def audit(
 
 
 def _as_data(audit: Audit) -> dict[str, Any]:
-    data = {key: value for key, value in asdict(audit).items() if key != "scale"}
+    data = {key: value for key, value in asdict(audit).items() if key not in ("scale", "gaps")}
     best = next(iter(audit.estimates.values()), None)
     luck = best and best.mapped(lambda loss: loss - audit.validation_loss)
     return data | {
+        "missing": audit.missing,
         "best_value": audit.scale.value(audit.validation_loss),
         "estimated_loss": best and best.estimate,
         "interval": best and [best.low, best.high],
@@ -92,44 +86,9 @@ def _as_data(audit: Audit) -> dict[str, Any]:
 
 
 def _describe(audit: Audit) -> None:
-    scale = audit.scale
-    places = decimals(UNKNOWN_METRIC, scale.value(audit.validation_loss))
-
-    def value(loss: float) -> str:
-        return number(scale.value(loss), places)
-
-    def size(difference: float) -> str:
-        return number(difference / abs(scale.factor), places)
-
-    ended = [f"{n:,} {word}" for n, word in ((audit.failed_trials, "failed"), (audit.stopped_trials, "pruned")) if n]
-    counts = ", ".join([count(audit.trials, "trial"), *ended])
-    print_out(f"\n{audit.name} ({audit.tool}): {counts}. Trial {audit.best_trial} won.")
-    rows = [["Best validation value", value(audit.validation_loss), ""]]
-    if audit.test_loss is not None:
-        rows.append(["Its test value", value(audit.test_loss), ""])
-    for method, estimate in audit.estimates.items():
-        ends = sorted((end for end in (estimate.low, estimate.high) if end is not None), key=scale.value)
-        rows.append([METHODS[method], value(estimate.estimate), " to ".join(map(value, ends))])
-    title = metric_title(audit.metric) if audit.metric else "score"
-    if audit.metric and higher_is_better(audit.metric) and scale.factor > 0:
-        title = f"minus {title}" if scale.offset else f"1 - {title}"
-    elif scale.factor < 0 and audit.metric and not higher_is_better(audit.metric):
-        title = f"minus {title}"
-    heading = f"{title}, {'lower' if scale.factor > 0 else 'higher'} is better"
-    print_table([heading, "Value", "90% range"], rows, right=[1, 2])
-    if audit.test_loss is not None:
-        moe = audit.test_loss - audit.validation_loss
-        print_out(
-            f"On the test rows the winner is {size(abs(moe))} {'worse' if moe > 0 else 'better'} than on validation."
-        )
-        if audit.regret:
-            print_out(f"The best trial on the test rows is {size(audit.regret)} better than the winner.")
-        if audit.overtuning:
-            print_out(f"The search overtuned: an earlier leader is {size(audit.overtuning)} better on the test rows.")
-    if best := next(iter(audit.estimates.values()), None):
-        print_out(f"About {size(max(best.estimate - audit.validation_loss, 0))} of the best validation value is luck.")
-    if audit.within_one_error:
-        first = f" The first was trial {audit.enough_trials}." if audit.enough_trials else ""
-        print_out(f"Within one standard error of the winner: {count(audit.within_one_error, 'trial')}.{first}")
-    for line in audit.missing:
-        print_out(f"Missing: {line}")
+    verdict = audit.verdict
+    print_out()
+    print_out(opening_sentence(audit.name, verdict))
+    print_table(*values_table(verdict), right=[1, 2])
+    for sentence in verdict_sentences(verdict):
+        print_out(sentence)
