@@ -7,98 +7,108 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
+from overtune_app.audited import AuditedSearch, audited_searches
 from overtune_app.figures import curves, marks
 from overtune_app.figures.marks import Figure
+from overtune_app.replay_code import replay_code
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
-from overtune_warehouse.output.wording import as_score, decimals, metric_title, number
+from overtune_warehouse.output.wording import as_score, count, decimals, higher_is_better, metric_title, number
 
-REPLAY = """\
-import overtune
-
-trial = overtune.replay({store!r}, {run_id!r}, {iteration}{fold})
-trial.pipeline.fit(*trial.train)
-X_test, y_test = trial.test
-predictions = trial.pipeline.predict(X_test)
-"""
-COLUMNS = (
-    "iteration",
-    "learner",
-    "origin",
-    "status",
-    "fidelity",
-    "train_loss",
-    "val_loss",
-    "test_loss",
-    "moe",
-    "incumbent",
-    "error",
-)
+# The columns of the table of trials, with their headings.
+COLUMNS = {
+    "iteration": "Trial",
+    "learner": "Learner",
+    "origin": "Origin",
+    "status": "Status",
+    "fidelity": "Fidelity",
+    "train_loss": "Training loss",
+    "val_loss": "Validation loss",
+    "test_loss": "Test loss",
+    "moe": "MOE",
+    "incumbent": "Incumbent",
+    "error": "Error",
+}
+WINNER = "winner"
 
 
 def show(view: StudyView) -> None:
-    order = view.groups.select("group_id", "position", "folds")
+    order = view.groups.select("group_id", "position")
     runs = view.table("runs").join(order, on="group_id").sort("position", "repetition")
     if runs.is_empty():
         prose("No run of this study has a result yet.")
         return
     run = narrow(runs, "dataset", "experiment", "resampling", "optimizer", "repetition").row(0, named=True)
     trials = view.warehouse.query("FROM trials WHERE run_id = $run ORDER BY iteration", run=run["run_id"])
-    metric, places = run["metric"], decimals(run["metric"], run["val_loss"])
-    if run["incumbent"] is None:
-        prose("Every trial of this run failed, so it stays out of all averages.")
-    elif run["test_loss"] is None:
-        score = number(as_score(run["val_loss"], metric), places)
-        prose(
-            f"Trial {run['incumbent']} of {run['trials']} won, with {metric_title(metric)} {score} on "
-            "validation. It has no test score."
-        )
-        show_figures([_validation(view, trials.with_columns(optimizer=pl.lit(run["optimizer"])), metric)], per_row=1)
+    if audited := audited_searches(view, run["run_id"]):
+        _show_verdict(audited[0])
     else:
-        scores = [number(as_score(run[key], metric), places) for key in ("val_loss", "test_loss")]
-        prose(
-            f"Trial {run['incumbent']} of {run['trials']} won, "
-            f"with {metric_title(metric)} {scores[0]} on validation and "
-            f"{scores[1]} on test. Its MOE is {number(run['selected_moe'], places)}, its regret "
-            f"{number(run['regret'], places)} and its overtuning {number(run['overtuning'], places)}."
-        )
-        show_figures(_figures(view, trials.with_columns(optimizer=pl.lit(run["optimizer"])), metric))
-    imported = run["run_seed"] is None
-    cost = "" if imported else f" {run['cpu_seconds']:.0f} CPU seconds,"
-    note(f"Run {run['run_id']}: {run['failed_trials']} failed trials,{cost} ended by {run['stop_reason']}.")
+        prose(_answer(run))
+    if run["incumbent"] is not None:
+        drawn, metric = trials.with_columns(optimizer=pl.lit(run["optimizer"])), run["metric"]
+        if run["test_loss"] is None:
+            show_figures([_validation(view, drawn, metric)], per_row=1)
+        else:
+            show_figures(_figures(view, drawn, metric))
+    facts = f"Run {run['run_id']} had {count(run['failed_trials'], 'failed trial')}"
+    if not audited:
+        facts += f" and took {run['cpu_seconds']:,.1f} CPU seconds. Its reason to stop: {run['stop_reason']}"
+    note(f"{facts}.")
 
     st.subheader("A trial")
+    with st.columns(3)[0]:
+        trial = _choose_trial(run, trials)
+    if trial["error"]:
+        prose(trial["error"])
+    if trial["config"]:
+        st.code(json.dumps(json.loads(trial["config"]), indent=2), "json", wrap_lines=True)
+    elif trial["learner"]:
+        prose(f"Its learner is {trial['learner']}.")
+    if not audited and run["task"] != "benchmark":
+        code, sentences = replay_code(view, run, trial)
+        prose("Replay it as a plain scikit-learn pipeline", "figure-title")
+        prose(" ".join(sentences))
+        if code:
+            st.code(code, "python", wrap_lines=True)
+    elif not trial["config"]:
+        note("An export keeps the configurations of incumbents only.")
+    st.subheader("All trials")
+    if higher_is_better(run["metric"]):
+        note(f"A loss is 1 minus {metric_title(run['metric'])}, so lower is better.")
+    empty = [column for column in COLUMNS if not trials[column].count()]
+    empty += ["fidelity"] if (trials["fidelity"] == 1).all() else []
+    show_table(trials.select(**{heading: name for name, heading in COLUMNS.items() if name not in empty}), "trials")
+
+
+def _answer(run: dict[str, Any]) -> str:
+    if run["incumbent"] is None:
+        return "Every trial of this run failed, so it stays out of all averages."
+    metric, places = run["metric"], decimals(run["metric"], run["val_loss"])
+    val, test = (number(as_score(run[key], metric), places) for key in ("val_loss", "test_loss"))
+    won = f"Trial {run['incumbent']} of {run['trials']} won, with {metric_title(metric)} {val} on validation"
+    if run["test_loss"] is None:
+        return f"{won}. It has no test score."
+    moe, regret, overtuning = (number(run[key], places) for key in ("selected_moe", "regret", "overtuning"))
+    return f"{won} and {test} on test. Its MOE is {moe}, its regret {regret} and its overtuning {overtuning}."
+
+
+def _show_verdict(search: AuditedSearch) -> None:
+    opening, *others = search.sentences
+    prose(opening)
     left, right = st.columns(2, gap="large")
     with left:
-        numbers = ["winner"] * bool(run["incumbent"]) + list(map(str, trials["iteration"]))
-        chosen = choose(
-            "Trial",
-            "trial",
-            numbers,
-            title=lambda text: f"{run['incumbent']} (the winner)" if text == "winner" else text,
-        )
-        trial = trials.row((run["incumbent"] if chosen == "winner" else int(chosen)) - 1, named=True)
-        if trial["error"]:
-            prose(trial["error"])
-        if trial["config"]:
-            st.code(json.dumps(json.loads(trial["config"]), indent=2), "json", wrap_lines=True)
-        else:
-            note(f"A {trial['learner']}. An export keeps the configurations of incumbents only.")
-    if not imported and run["task"] != "benchmark":
-        with right:
-            _show_replay(view, run, trials, trial["iteration"])
-    st.subheader("All trials")
-    show_table(trials.select(COLUMNS), "trials", trials)
+        show_table(search.table, "verdict")
+    with right:
+        for sentence in others:
+            prose(sentence)
 
 
-def _show_replay(view: StudyView, run: dict[str, Any], trials: pl.DataFrame, iteration: int) -> None:
-    exported = trials["config"].null_count() or trials["fit_seconds"].count() == 0
-    prose("Replay it as a plain scikit-learn pipeline", "figure-title")
-    store = "results" if exported else view.warehouse.store.location
-    fold = ", fold=0" if trials["fits"][iteration - 1] > 1 or run["folds"] > 1 else ""
-    st.code(REPLAY.format(store=store, run_id=run["run_id"], iteration=iteration, fold=fold), "python", wrap_lines=True)
-    if exported:
-        note("This is an export, which holds no data. Run its study first: the same settings give the same run ids.")
+def _choose_trial(run: dict[str, Any], trials: pl.DataFrame) -> dict[str, Any]:
+    iterations = {WINNER: run["incumbent"]} if run["incumbent"] else {}
+    iterations |= {str(iteration): iteration for iteration in trials["iteration"]}
+    titles = {WINNER: f"{run['incumbent']} (the winner)"}
+    chosen = choose("Trial", "trial", list(iterations), title=lambda option: titles.get(option, option))
+    return trials.row(iterations[chosen] - 1, named=True)
 
 
 def _validation(view: StudyView, trials: pl.DataFrame, metric: str) -> Figure:

@@ -1,0 +1,24 @@
+"""What a visitor of the app does."""
+
+from playwright.sync_api import expect
+
+from browser import settled
+
+
+def go(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+    expect(page.locator("h1")).to_have_text(title)
+    return settled(page)
+
+
+def visit(page, url):
+    page.goto(url)
+    return settled(page)
+
+
+def main_of(page):
+    return page.locator('[data-testid="stMain"]')
+
+
+def selection(page, label):
+    return page.locator('[data-testid="stSelectbox"]', has=page.get_by_text(label, exact=True)).first.locator("input")
