@@ -8,6 +8,7 @@ import polars as pl
 import streamlit as st
 
 from overtune_app.figures.marks import Figure
+from overtune_runner.core.errors import OvertuneError
 from overtune_warehouse.output.spreadsheets import to_csv
 
 T = TypeVar("T")
@@ -32,17 +33,26 @@ def note(text: str) -> None:
 
 
 def choose(label: str, key: str, options: Sequence[T], default: T | None = None, title: Callable[[T], str] = str) -> T:
-    """A selection that lives in the URL, and follows the visitor from page to page."""
+    """Offer a selection that lives in the URL, and follows the visitor from page to page.
+
+    If the link that opened the app names something that is not on offer, nothing is selected, and an OvertuneError
+    ends the page. A selection that is merely remembered gives way to the default instead.
+    """
     remembered: dict[str, str] = st.session_state.setdefault("selections", {})
     wanted = st.query_params.get(key, remembered.get(key))
     by_text = {str(option): option for option in options}
+    is_unknown = _link_names_another(key, options)
     current = by_text.get(str(wanted), options[0] if default is None else default)
 
     def on_change() -> None:
+        st.session_state["link"] = {}
         st.query_params[key] = str(st.session_state[f"choose-{key}"])
 
-    st.session_state[f"choose-{key}"] = current
+    st.session_state[f"choose-{key}"] = None if is_unknown else current
     st.selectbox(label, options, key=f"choose-{key}", format_func=title, on_change=on_change)
+    if is_unknown:
+        raise OvertuneError(f'{label} "{wanted}", which the link names, was not found. Choose another from the list.')
+    st.session_state["link"].pop(key, None)
     remembered[key] = str(current)
     if st.query_params.get(key) != str(current):
         st.query_params[key] = str(current)
@@ -50,13 +60,28 @@ def choose(label: str, key: str, options: Sequence[T], default: T | None = None,
 
 
 def narrow(rows: pl.DataFrame, *columns: str) -> pl.DataFrame:
-    """Offers a selection for each column in turn that has more than one value."""
-    varying = [column for column in columns if column == columns[0] or rows[column].n_unique() > 1]
-    for column, slot in zip(varying, st.columns(max(len(varying), 3)), strict=False):
+    """Offer a selection for the first column, and then for each further one that has more than one value."""
+    offered = [
+        column
+        for column in columns
+        if column == columns[0]
+        or rows[column].n_unique() > 1
+        or _link_names_another(column, rows[column][:1].to_list())
+    ]
+    # A selection that is left over from another study must not get into a link to this one.
+    for column in set(columns).difference(offered).intersection(st.query_params):
+        del st.query_params[column]
+    for column, slot in zip(offered, st.columns(max(len(offered), 3)), strict=False):
         with slot:
             value = choose(column.capitalize(), column, rows[column].unique(maintain_order=True).to_list())
         rows = rows.filter(pl.col(column) == value)
     return rows
+
+
+def _link_names_another(key: str, options: Sequence[object]) -> bool:
+    """Return whether the URL still asks for what the visitor's link asked for, and that is none of the options."""
+    link: dict[str, str] = st.session_state.setdefault("link", st.query_params.to_dict())
+    return key in link and link[key] == st.query_params.get(key) and link[key] not in map(str, options)
 
 
 def show_figures(figures: Sequence[Figure], per_row: int = 2) -> None:

@@ -10,6 +10,7 @@ from importlib.resources import files
 from typing import Annotated
 
 import typer
+from joblib import cpu_count
 from platformdirs import user_cache_path
 
 from overtune.cli import flags
@@ -40,6 +41,9 @@ def app(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8501,
     address: Annotated[str, typer.Option(help="The address to listen on. The app has no login.")] = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open a browser, when run from a terminal.")] = True,
+    build: Annotated[
+        bool, typer.Option(help="Build the warehouse as runs arrive. With --no-build, the app only reads the store.")
+    ] = True,
 ) -> None:
     try:
         socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET).close()
@@ -48,7 +52,7 @@ def app(
             f"Cannot listen on {address}:{port}: {os.strerror(error.errno or 0)}. Give another --port."
         ) from None
     store = _demo_store() if demo else Store(location)
-    if store.folder and (store.folder / "studies").is_dir():
+    if (build or demo) and store.folder and (store.folder / "studies").is_dir():
         _ensure_warehouse(store, force=demo)
     settings = SETTINGS | {
         "server.address": address,
@@ -60,8 +64,9 @@ def app(
     print_out(f"Showing {'the demo' if demo else store} at http://{address}:{port} (Ctrl-C stops it).")
     script = str(files("overtune_app").joinpath("main.py"))
     options = [f"--{key}={value}" for key, value in settings.items()]
+    arguments = [store.location, str(cpu_count()), "build" if build and not demo else "no-build"]
     # A fresh process does not hold the memory that the build used.
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", script, *options, "--", store.location])
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "streamlit", "run", script, *options, "--", *arguments])
 
 
 def _demo_store() -> Store:

@@ -27,7 +27,9 @@ spec:
         - name: app
           image: overtune
           imagePullPolicy: IfNotPresent
-          command: [overtune, app, --address=0.0.0.0, --port=8501, --no-browser]
+          # The workflow builds the warehouse. A build here would need the right to write to the bucket, a second copy
+          # of the warehouse on the node's disk, and nearly all of the memory below.
+          command: [overtune, app, --address=0.0.0.0, --port=8501, --no-browser, --no-build]
           envFrom:
             - configMapRef: {name: overtune}
             - secretRef: {name: overtune-s3, optional: true}
