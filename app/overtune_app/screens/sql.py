@@ -1,5 +1,6 @@
 """Queries of the visitor's own."""
 
+import polars as pl
 import streamlit as st
 
 from overtune_app.sandbox import MAX_SECONDS, run_query
@@ -7,11 +8,12 @@ from overtune_app.sandbox_child import MAX_ROWS
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, note, prose, show_table
 from overtune_runner.core.errors import OvertuneError
-from overtune_warehouse.reading import SCHEMA_QUERY, warehouse_file
+from overtune_warehouse.reading import SCHEMA_QUERY, WAREHOUSE_KEY, warehouse_file
 
 EXAMPLES = {
     "Selected MOE by optimizer": """\
-SELECT experiment, dataset, resampling, optimizer, metric, test_loss, selected_moe, selected_moe_se, adaptive
+SELECT experiment, dataset, resampling, optimizer, metric,
+       round(selected_moe, 4) AS moe, round(selected_moe_se, 4) AS se, adaptive
 FROM summary
 ORDER BY experiment, dataset, resampling, optimizer""",
     "Which learners win": """\
@@ -35,19 +37,7 @@ ORDER BY wins DESC""",
 
 
 def show(view: StudyView) -> None:
-    def use_example() -> None:
-        if example := st.session_state.example:
-            st.query_params["query"] = EXAMPLES[example]
-
-    def use_typed() -> None:
-        st.query_params["query"] = st.session_state.typed
-
-    with st.columns(3)[0]:
-        st.selectbox("Example", list(EXAMPLES), None, key="example", on_change=use_example)
-    st.session_state.typed = query = st.query_params.get("query", next(iter(EXAMPLES.values())))
-    with st.form("query", border=False):
-        st.text_area("Query", key="typed", height=150)
-        st.form_submit_button("Run", type="primary", on_click=use_typed)
+    query = _edit_query()
     note(
         f"One SELECT in DuckDB's SQL, over every study in the store: "
         f"at most {MAX_SECONDS:g} s, 1 GB and {MAX_ROWS:,} rows."
@@ -59,15 +49,55 @@ def show(view: StudyView) -> None:
     with st.columns(3)[0]:
         columns = schema.filter(table=choose("Table", "table", schema["table"].unique().sort().to_list(), "summary"))
     prose(columns["table_comment"][0].replace("`", ""))
-    show_table(columns.select("column", "type", meaning=columns["comment"].str.replace_all("`", "")), "schema")
+    meanings = columns["comment"].str.replace_all("`", "")
+    show_table(columns.select(Column="column", Type="type", Meaning=meanings), "schema")
 
     with result:
-        try:
-            answer = run_query(warehouse_file(view.warehouse.store), query)
-        except OvertuneError as error:
+        answer = _answer(view, query)
+        if st.session_state["draft"] != query:
+            prose("The text has changed since this result. Press Run to run it.")
+        if isinstance(answer, OvertuneError):
             st.error("The query gave no result.")
-            st.code(str(error), None, wrap_lines=True)
+            st.code(str(answer), None, wrap_lines=True)
         else:
             if len(answer) > MAX_ROWS:
                 note(f"These are the first {MAX_ROWS:,} rows.")
             show_table(answer.head(MAX_ROWS), "query", verbatim=True)
+
+
+def _edit_query() -> str:
+    """Show the editor, and return the query that was last run. That query is part of the URL, and the draft is not."""
+    state = st.session_state
+
+    def run_draft() -> None:
+        state["last-run"] = st.query_params["query"] = state["draft"]
+        state.pop("answer", None)
+
+    def run_example() -> None:
+        if example := state["example"]:
+            state["draft"], state["example"] = EXAMPLES[example], None
+            run_draft()
+
+    query: str = st.query_params.get("query", state.get("last-run", next(iter(EXAMPLES.values()))))
+    # The editor is written to only for a new link, as writing to it would wipe what the visitor is typing.
+    if query != state.get("last-run"):
+        state["last-run"] = state["draft"] = query
+    if st.query_params.get("query") != query:
+        st.query_params["query"] = query
+    with st.columns(3)[0]:
+        st.selectbox("Example", list(EXAMPLES), None, key="example", on_change=run_example)
+    st.text_area("Query", key="draft", height=150, persist_state="session")
+    st.button("Run", type="primary", on_click=run_draft, shortcut="Ctrl+Enter")
+    return query
+
+
+def _answer(view: StudyView, query: str) -> pl.DataFrame | OvertuneError:
+    """Return the query's rows or its error. It runs again only after Run or a new build, and not for a look-up."""
+    asked = query, view.warehouse.store.version(WAREHOUSE_KEY)
+    if st.session_state.get("answer", [None])[0] != asked:
+        try:
+            st.session_state["answer"] = asked, run_query(warehouse_file(view.warehouse.store), query)
+        except OvertuneError as error:
+            st.session_state["answer"] = asked, error
+    answer: pl.DataFrame | OvertuneError = st.session_state["answer"][1]
+    return answer
