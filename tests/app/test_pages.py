@@ -101,8 +101,8 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
     select(settled(page), "Repetition", "3")
     run = warehouse.query("FROM runs WHERE (dataset, optimizer, repetition) = ('vehicle', 'bo', 3)").row(0, named=True)
     expect(page.get_by_text(f"'{run['run_id']}', {run['incumbent']})")).to_be_visible()
-    page.goto(page.url.replace("trial=winner", "trial=7"))
-    assert f"'{run['run_id']}', 7)" in text_of(settled(page))
+    page.goto(page.url.replace("trial=winner", "trial=1"))
+    assert f"'{run['run_id']}', 1)" in text_of(settled(page))
 
 
 def test_the_other_pages(demo, page):
@@ -164,7 +164,7 @@ def test_imported_searches_open_on_every_page(page, tmp_path, free_port):
             cwd=tmp_path,
         )
     with serving_app(port := free_port(), "--store", tmp_path / "s"):
-        for name, words in (("tested", "0.800 on validation and 0.720 on test"), ("untested", "It has no test score")):
+        for name, words in (("tested", "0.0800 worse than on validation"), ("untested", "score the winner on unseen")):
             page.goto(f"http://127.0.0.1:{port}/?study={name}")
             texts = [
                 text_of(go(page, title))
@@ -195,7 +195,7 @@ def test_an_open_app_follows_a_store_from_empty_through_partial_to_full(page, tm
         assert len(texts) == len(PAGES)
         return texts
 
-    with serving_app(port, "--store", store):
+    with serving_app(port, "--store", store, "--no-build"):
         page.goto(f"http://127.0.0.1:{port}")
         settled(page)
         assert all("no warehouse yet" in text for text in every_page().values())
