@@ -80,3 +80,23 @@ def select(page, label, option):
         return False
 
     wait_until(chosen)
+
+
+# Text that leaves its chart or ends in an ellipsis, and tables or pages that are wider than their place.
+CUT_OFF = """() => {
+    const main = document.querySelector('[data-testid="stMain"]'), cut = [];
+    for (const chart of main.querySelectorAll('[data-testid="stVegaLiteChart"]')) {
+        const frame = chart.getBoundingClientRect(), drawn = chart.querySelector('svg')?.getBoundingClientRect() ??
+        frame;
+        for (const text of chart.querySelectorAll('svg text')) {
+            const box = text.getBoundingClientRect();
+            if (!box.width || getComputedStyle(text).opacity === '0') continue;
+            const outside = [frame, drawn].some(edge => box.left < edge.left - 1 || box.right > edge.right + 1
+                || box.top < edge.top - 2 || box.bottom > edge.bottom + 2);
+            if (outside || text.textContent.endsWith('\\u2026')) cut.push(text.textContent);
+        }
+    }
+    for (const wide of [main, ...main.querySelectorAll('.table, pre, .dvn-scroller')])
+        if (wide.scrollWidth > wide.clientWidth + 1) cut.push('too wide: ' + wide.textContent.slice(0, 60));
+    return cut;
+}"""

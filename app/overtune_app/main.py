@@ -11,6 +11,7 @@ from streamlit.navigation.page import StreamlitPage
 from overtune_app.audited import audited_searches
 from overtune_app.following import Follower
 from overtune_app.screens import (
+    compare,
     dataset,
     explanations,
     findings,
@@ -55,6 +56,7 @@ PAGES = {
         Page("explanations", "Explanations", explanations.show),
     ],
     "Comparisons": [
+        Page("compare", "Compare two arms", compare.show),
         Page("optimizers", "Optimizers", optimizers.show),
         Page("remedies", "Remedies", remedies.show),
         Page("resampling", "Validation size and CV", resampling.show),

@@ -5,18 +5,20 @@ from html import escape
 from pathlib import Path
 
 import altair as alt
-import polars as pl
 import vl_convert
 
 from overtune_app.figures import overview
+from overtune_app.figures.comparisons import figures_of
 from overtune_app.figures.marks import Figure
-from overtune_app.findings import TERMS, Finding, findings, progress_sentence, publication_sentences
 from overtune_app.study_view import StudyView
-from overtune_app.tables import results_table
+from overtune_app.tables import TABLE_STYLE, as_html, results_table
+from overtune_warehouse.output.findings import TERMS, distinct_cases, findings, progress_sentence
+from overtune_warehouse.output.sentences import publication_sentences
 from overtune_warehouse.output.spreadsheets import to_csv, to_latex
 
 TABLES = (
-    "summary", "comparisons", "adaptive_parts", "anova", "friedman", "dataset_correlations", "validation_sizes",
+    "summary", "arms", "contrasts", "effects", "comparisons", "adaptive_parts",
+    "anova", "friedman", "dataset_correlations", "validation_sizes",
     "cv_comparison", "noise_rates", "publication_check", "remedies", "remedy_ranking", "estimator_errors",
     "estimator_ranking", "optimizer_ranking", "family_ranking", "hypervolumes", "importance", "tunability",
     "best_defaults", "coverage", "datasets",
@@ -27,37 +29,37 @@ body { max-width: 1040px; margin: 2em auto; padding: 0 1em }
 h2 { margin-top: 2em } p { max-width: 50em }
 .figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(400px, 1fr)); gap: 1.5em }
 figure { margin: 0 } img { max-width: 100% } figcaption, .note { color: #666; font-size: 14px }
-table { border-collapse: collapse; font-size: 14px }
-th, td { text-align: left; padding: 3px 10px; border-bottom: 1px solid #ddd }
+.table { max-height: none } li { font-size: 14px; max-width: 60em }
 """
 
 
 def write_report(view: StudyView, folder: Path) -> Path:
     (folder / "tables").mkdir(parents=True, exist_ok=True)
-    results = results_table(view.summary)
+    results = results_table(distinct_cases(view))
     for name, table in {"results": results, **{name: view.table(name) for name in TABLES}}.items():
         table = table.drop("^.*group_id$", "study", strict=False)
         for suffix, render in ((".csv", to_csv), (".tex", to_latex)):
             (folder / "tables" / (name + suffix)).write_text(render(table), encoding="utf-8")
-    sections = list(findings(view))
+    body = "".join(_section(one.question, one.answer, one.details, figures_of(view, one)) for one in findings(view))
     if len(check := view.table("publication_check")):
         figures = overview.against_publication(view, check)
-        sections.append(Finding("Do we reproduce the publication?", publication_sentences(check), figures))
-    body = "".join(map(_section, sections))
+        body += _section("Do we reproduce the publication?", publication_sentences(check), [], figures)
     page = folder / "report.html"
     page.write_text(
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(view.name)}: overtune findings</title>'
-        f"<style>{STYLE}</style><h1>Findings of {escape(view.name)}</h1><p>{escape(TERMS)}</p>"
-        f'<p class="note">{escape(progress_sentence(view))}</p>{body}<h2>All results</h2>{_table(results)}</html>',
+        f"<style>{TABLE_STYLE}{STYLE}</style><h1>Findings of {escape(view.name)}</h1><p>{escape(TERMS)}</p>"
+        f'<p class="note">{escape(progress_sentence(view))}</p>{body}<h2>All results</h2>{as_html(results)}</html>',
         encoding="utf-8",
     )
     return page
 
 
-def _section(finding: Finding) -> str:
-    figures = "".join(map(_figure, finding.figures))
-    answer = escape(" ".join(finding.sentences))
-    return f'<h2>{escape(finding.question)}</h2><p>{answer}</p><div class="figures">{figures}</div>'
+def _section(question: str, answer: list[str], details: list[str], figures: list[Figure]) -> str:
+    items = "".join(f"<li>{escape(detail)}</li>" for detail in details)
+    return (
+        f"<h2>{escape(question)}</h2><p><b>{escape(' '.join(answer))}</b></p><ul>{items}</ul>"
+        f'<div class="figures">{"".join(map(_figure, figures))}</div>'
+    )
 
 
 def _figure(figure: Figure) -> str:
@@ -74,9 +76,3 @@ def _figure(figure: Figure) -> str:
         f'src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
         f"<figcaption>{escape(figure.caption)}</figcaption></figure>"
     )
-
-
-def _table(frame: pl.DataFrame) -> str:
-    head = "".join(f"<th>{escape(name)}</th>" for name in frame.columns)
-    rows = ("".join(f"<td>{escape(str(cell))}</td>" for cell in row) for row in frame.rows())
-    return f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>"

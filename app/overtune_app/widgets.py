@@ -2,26 +2,38 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 import streamlit as st
 
+from overtune_app.figures.comparisons import figures_of
 from overtune_app.figures.marks import Figure
+from overtune_app.study_view import MAX_COLOURS, StudyView
+from overtune_app.tables import TABLE_STYLE, as_html, heading
 from overtune_runner.core.errors import OvertuneError
+from overtune_warehouse.output.findings import Finding
 from overtune_warehouse.output.spreadsheets import to_csv
 
 T = TypeVar("T")
-HIDDEN = ("^.*group_id$", "study", "position", "headline")
-STYLE = """<style>
-[data-testid="stMainBlockContainer"] { max-width: 1250px; padding-top: 3.5rem }
+HIDDEN = ("^.*group_id$", "study", "position")
+# A longer table is drawn as a grid, which draws only the rows in view.
+MAX_ROWS_AS_TEXT = 1000
+STYLE = (
+    "<style>"
+    + TABLE_STYLE
+    + """
+[data-testid="stMainBlockContainer"] { max-width: 1250px; padding: 3.5rem 2.5rem }
 .prose { max-width: 56em; margin: 0; line-height: 1.55 }
+.answer { max-width: 56em; margin: 0; line-height: 1.55; font-weight: 600 }
+.details { max-width: 64em; margin: 0; font-size: 0.9rem }
 .note { max-width: 64em; margin: 0; font-size: 0.85rem; opacity: 0.7 }
 .figure-title { margin: 0; font-weight: 600 }
 /* Its download would not guard against spreadsheet formulas, as ours does. */
 [data-testid="stDataFrame"] [data-testid="stElementToolbar"] { display: none }
 .st-key-unseen { display: none }
 </style>"""
+)
 
 
 def prose(text: str, kind: str = "prose") -> None:
@@ -84,11 +96,22 @@ def _link_names_another(key: str, options: Sequence[object]) -> bool:
     return key in link and link[key] == st.query_params.get(key) and link[key] not in map(str, options)
 
 
+def some_arms(groups: pl.DataFrame) -> pl.DataFrame:
+    """Return all groups if colours can tell them apart, and otherwise the first with one that the visitor picks."""
+    if len(groups) <= MAX_COLOURS:
+        return groups
+    first, *others = groups["arm"]
+    with st.columns(3)[0]:
+        return groups.filter(pl.col("arm").is_in([first, choose("Beside the first arm, show", "shown", others)]))
+
+
 def show_figures(figures: Sequence[Figure], per_row: int = 2) -> None:
     for start in range(0, len(figures), per_row):
-        for figure, slot in zip(figures[start : start + per_row], st.columns(per_row, gap="large"), strict=False):
+        for figure, slot in zip(figures[start : start + per_row], st.columns(per_row, gap="medium"), strict=False):
             with slot, st.container(gap="xsmall"):
                 prose(figure.title, "figure-title")
+                # An axis title would otherwise touch the edge.
+                figure.chart.padding = {"left": 6, "right": 6, "top": 2, "bottom": 6}
                 st.altair_chart(figure.chart, width="stretch")
                 if figure.caption:
                     note(figure.caption)
@@ -102,24 +125,28 @@ def preload_tables() -> None:
         st.session_state["preloaded"] = True
 
 
-def show_table(rows: pl.DataFrame, name: str, download: pl.DataFrame | None = None, verbatim: bool = False) -> None:
-    """`download` holds the same rows unrounded, where `rows` are worded for reading."""
-    rows = rows if verbatim else rows.drop(*HIDDEN, strict=False)
-    rounded = rows if verbatim else rows.with_columns(pl.selectors.float().round_sig_figs(4))
-    digits = {
-        column: st.column_config.NumberColumn(format="%.2g" if column.endswith("_p") else "%.10g")
-        for column in rows.select(pl.selectors.float()).columns
+def show_finding(view: StudyView, finding: Finding, with_figures: bool = True) -> None:
+    prose(" ".join(finding.answer), "answer")
+    if finding.details:
+        st.html(f'<ul class="details">{"".join(f"<li>{escape(detail)}</li>" for detail in finding.details)}</ul>')
+    show_figures(figures_of(view, finding) if with_figures else [])
+
+
+def show_table(rows: pl.DataFrame, name: str, verbatim: bool = False) -> None:
+    """Show a table, and offer that same table as CSV. A `verbatim` one keeps its names and all its digits."""
+    rows = rows if verbatim else rows.drop(*HIDDEN, strict=False).rename(heading)
+    if verbatim or len(rows) > MAX_ROWS_AS_TEXT:
+        digits = dict.fromkeys(
+            rows.select(pl.selectors.float()).columns,
+            st.column_config.NumberColumn(format="%.10g" if verbatim else "%.4g"),
+        )
+        st.dataframe(rows, hide_index=True, placeholder="", column_config=digits)
+    else:
+        st.html(as_html(rows))
+    options: dict[str, Any] = {
+        "key": f"download-{name}",
+        "on_click": "ignore",
+        "type": "tertiary",
+        "icon": ":material/download:",
     }
-    digits |= dict.fromkeys(("Dataset", "dataset"), st.column_config.Column(width="medium"))
-    st.dataframe(rounded, hide_index=True, placeholder="", column_config=digits)
-    whole = rows if download is None else download.drop(*HIDDEN, strict=False)
-    st.download_button(
-        "Download CSV",
-        lambda: to_csv(whole),
-        f"{name}.csv",
-        "text/csv",
-        key=f"download-{name}",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
+    st.download_button("Download CSV", lambda: to_csv(rows), f"{name}.csv", "text/csv", **options)

@@ -41,11 +41,11 @@ def test_an_older_build_never_replaces_a_newer_one(kind, tmp_path, request, monk
     fill_store(store, study(repetitions=1))
     derive_tables = derive.derive_tables
 
-    def overtaken(db):
+    def overtaken(db, baselines):
         monkeypatch.setattr(derive, "derive_tables", derive_tables)
         fill_store(store, study(repetitions=2))
         build_warehouse(store)
-        derive_tables(db)
+        derive_tables(db, baselines)
 
     monkeypatch.setattr(derive, "derive_tables", overtaken)
     build_warehouse(store)

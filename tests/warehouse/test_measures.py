@@ -64,8 +64,14 @@ def incumbents(openml_id, optimizer, resampling="holdout", upto=None):
     return test[best], test[best] - val[best]
 
 
-def interval(values):
-    return tuple(stats.ttest_1samp(values, 0).confidence_interval())
+def t_test(values, allowance=0):
+    """`allowance` times the values' variance is added to that of their mean, for the luck of the table itself."""
+    widened = values.mean() + (values - values.mean()) * np.sqrt(1 + len(values) * allowance)
+    return stats.ttest_1samp(widened, 0)
+
+
+def interval(values, allowance=0):
+    return tuple(t_test(values, allowance).confidence_interval())
 
 
 def test_the_worked_example(tmp_path):
@@ -143,10 +149,12 @@ def test_the_trend_takes_the_repetition_as_its_unit(warehouse):
 def test_paired_comparisons_and_the_adaptive_part(warehouse):
     (bo_test, bo_moe), (random_test, random_moe) = incumbents(54, "bo"), incumbents(54, "random")
     row = one(warehouse, "FROM comparisons WHERE (dataset, optimizer, baseline) = ('vehicle', 'bo', 'random')")
-    assert row["test_loss_diff_p"] == pytest.approx(stats.ttest_rel(bo_test, random_test).pvalue)
-    assert row["moe_diff_p"] == pytest.approx(stats.ttest_rel(bo_moe, random_moe).pvalue)
+    assert row["test_loss_diff_p"] == pytest.approx(t_test(bo_test - random_test, 339 / 507).pvalue)
+    assert row["moe_diff_p"] == pytest.approx(t_test(bo_moe - random_moe, 0.06 * 169 / 846).pvalue)
     row = one(warehouse, "FROM adaptive_parts WHERE (dataset, optimizer) = ('vehicle', 'bo')")
-    assert (row["adaptive_part_low"], row["adaptive_part_high"]) == pytest.approx(interval(bo_moe - random_moe))
+    assert (row["adaptive_part_low"], row["adaptive_part_high"]) == pytest.approx(
+        interval(bo_moe - random_moe, 0.06 * 169 / 846)
+    )
     assert (row["chance_part"], row["adaptive_share"]) == pytest.approx(
         (random_moe.mean(), 1 - random_moe.mean() / bo_moe.mean())
     )
@@ -166,8 +174,14 @@ def test_ranks_and_friedman(warehouse):
         assert list(warehouse.query(final, scope=scope)["mean_rank"]) == pytest.approx(
             stats.rankdata(rows, axis=1).mean(axis=0)
         )
+    exact = stats.permutation_test(
+        means.T,
+        lambda *x, axis: stats.friedmanchisquare(*x, axis=axis).statistic,
+        permutation_type="samples",
+        alternative="greater",
+    )
     row = one(warehouse, "FROM friedman WHERE experiment = 'a' AND scope = 'all'")
-    assert (row["friedman_statistic"], row["friedman_p"]) == pytest.approx(tuple(stats.friedmanchisquare(*means.T)))
+    assert (row["friedman_statistic"], row["friedman_p"]) == pytest.approx((exact.statistic, exact.pvalue))
     # Demšar (2006) tabulates 2.343 for three methods.
     assert row["critical_difference"] == pytest.approx(2.343 * np.sqrt(12 / 30), abs=1e-3)
 
@@ -205,7 +219,7 @@ def test_correlations_over_datasets(warehouse):
 def test_resampling_and_noise_comparisons(warehouse):
     holdout, cv = incumbents(1590, "bo")[1], incumbents(1590, "bo", "cv10")[1]
     row = one(warehouse, "FROM cv_comparison WHERE optimizer = 'bo'")
-    assert (row["moe_diff_low"], row["moe_diff_high"]) == pytest.approx(interval(cv - holdout))
+    assert (row["moe_diff_low"], row["moe_diff_high"]) == pytest.approx(interval(cv - holdout, 0.06 * 1500 / 48842))
     assert row["moe_reduction"] == pytest.approx(1 - cv.mean() / holdout.mean())
     sizes = warehouse.query("FROM validation_sizes WHERE optimizer = 'bo' ORDER BY n_val")
     chance = [incumbents(151, "random", f"holdout-val{size}-reserve11000")[1].mean() for size in (100, 500)]

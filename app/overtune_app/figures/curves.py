@@ -13,72 +13,69 @@ LINES = {
     "selected_test_loss": "incumbent, test",
     "best_test_loss": "best test seen",
 }
-MEDIANS = {
-    "val_loss": "median_val_loss",
-    "selected_test_loss": "median_test_loss",
-    "best_test_loss": "median_best_test_loss",
-}
 GAP = "The gap from dashed to solid is the selected MOE."
 DASHES: list[list[float]] = [[8, 4], [1, 0], [2, 2.5]]
 # The first incumbents are far worse than the rest, and would flatten the curves.
 SETTLING_SHARE = 0.04
+# The average MOE is smoothed over about two in this many of the iterations.
+SMOOTHING_PARTS = 20
 
 
-def moe_curves(
-    view: StudyView, curves: pl.DataFrame, suffix: str = "", shared: pl.DataFrame | None = None
-) -> list[Figure]:
-    """`shared` holds the curves of other charts too, when several are to have the same axes."""
-    metric, figures = curves["metric"][0], []
-    for kind, prepare in (("Average", _average), ("Selected", _selected)):
-        (data, caption), (reach, _) = prepare(curves), prepare(curves if shared is None else shared)
-        domain = _span(_settled(reach), "value", "low", "high", including=0)
-        chart = marks.lines(view, data, marks.by_iteration(), marks.moe_title(kind, metric), domain=domain, clamp=True)
-        figures.append(Figure(f"{kind} MOE{suffix}", marks.zero_line("y") + chart, caption))
+def of_arms(view: StudyView, table: str, groups: pl.DataFrame) -> pl.DataFrame:
+    """Return those groups' rows of a table of curves, each with its arm."""
+    return view.of_groups(table, groups).join(view.summary.select("group_id", "arm"), on="group_id")
+
+
+def moe_curves(view: StudyView, curves: pl.DataFrame) -> list[Figure]:
+    curves, metric, figures = curves.sort("iteration"), curves["metric"][0], []
+    selected = marks.estimate(curves, "selected_moe")
+    best = selected, f"The MOE of the best trial so far. {marks.note_intervals(selected, 'Bands')}"
+    for kind, (data, caption) in (("Average", _average(curves)), ("Selected", best)):
+        domain = _span(_settled(data), "value", "low", "high", including=0)
+        title = marks.moe_title(kind, metric)
+        chart = marks.lines(view, data, "iteration", marks.by_iteration(), title, domain=domain, clamp=True)
+        figures.append(Figure(f"{kind} MOE", marks.zero_line("y") + chart, caption))
     return figures
 
 
 def _average(curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:
-    what = "The MOE of the trial proposed at each iteration"
-    if curves["task"][0] != "regression":
-        return marks.estimate(curves, "avg_moe"), f"{what}. {marks.BANDS}"
-    # The trimmed mean drops nothing from fewer than ten values.
-    column = "trimmed_moe" if (curves["repetitions"] >= 50).any() else "median_moe"
-    summary = "trimmed mean" if column == "trimmed_moe" else "median"
-    return marks.without_interval(
-        curves, column
-    ), f"{what}, as the {summary} over repetitions, since some trials diverge."
-
-
-def _selected(curves: pl.DataFrame) -> tuple[pl.DataFrame, str]:
-    return marks.estimate(curves, "selected_moe"), f"The MOE of the best trial so far. {marks.BANDS}"
+    """Each iteration has other trials, so the curve is smoothed for its trend to show."""
+    column, summary = "avg_moe", "mean"
+    if curves["task"][0] == "regression":
+        # Some trials diverge. The trimmed mean drops nothing from fewer than ten values.
+        column, summary = (
+            ("trimmed_moe", "trimmed mean") if (curves["repetitions"] >= 50).any() else ("median_moe", "median")
+        )
+    window = 2 * (len(curves["iteration"].unique()) // SMOOTHING_PARTS) + 1
+    smooth = pl.col("value").rolling_mean(window, min_samples=1, center=True).over("arm")
+    data = marks.without_interval(curves, column).with_columns(smooth)
+    smoothed = f", smoothed over {window} iterations" * (window > 1)
+    return data, f"The {summary} over repetitions of each iteration's trial{smoothed}."
 
 
 def progress(view: StudyView, curves: pl.DataFrame) -> Figure:
-    regression = curves["task"][0] == "regression"
-    if regression:
-        curves = curves.with_columns(**MEDIANS)
-    caption = f"{'Medians' if regression else 'Means'} over repetitions. {GAP}"
-    return Figure("Progress", progress_lines(view, curves, curves["metric"][0]), caption)
+    # Only between means is the gap the selected MOE.
+    return Figure("Progress", progress_lines(view, curves, curves["metric"][0]), f"Means over repetitions. {GAP}")
 
 
 def progress_lines(view: StudyView, curves: pl.DataFrame, metric: str, **mark: str) -> marks.Chart:
     long = (
         marks.as_scores(curves, metric, *LINES)
         .rename(LINES)
-        .unpivot(list(LINES.values()), index=["optimizer", "iteration"], variable_name="line")
+        .unpivot(list(LINES.values()), index=["arm", "iteration"], variable_name="line")
     )
     scale = alt.Scale(domain=_span(_settled(long), "value"), zero=False, nice=False)
     dashes = alt.Scale(domain=list(LINES.values()), range=DASHES)
-    legend = alt.Legend(orient="bottom", symbolStrokeColor=marks.NEUTRAL, symbolSize=400)
+    legend = alt.Legend(orient="bottom", symbolStrokeColor=marks.NEUTRAL, symbolSize=400, columns=2, labelLimit=0)
     return (
-        alt.Chart(long, height=marks.HEIGHT + 40 + view.legend_room(curves))
+        alt.Chart(long, height=marks.HEIGHT + 60 + view.legend_room(curves))
         .mark_line(clip=True, strokeWidth=1.8, **mark)  # type: ignore[arg-type]
         .encode(
             x=marks.by_iteration(),
             y=alt.Y("value:Q", title=metric_title(metric), scale=scale),
             color=view.colour(curves),
             strokeDash=alt.StrokeDash("line:N", scale=dashes, title=None, legend=legend),
-            tooltip=marks.tips("optimizer:N", "line:N", "iteration:Q", "value:Q"),
+            tooltip=marks.tips("arm:N", "line:N", "iteration:Q", "value:Q"),
         )
     )
 

@@ -26,17 +26,17 @@ def importance(rows: pl.DataFrame, targets: list[str], title: str, caption: str)
     chart = _dots(
         data, top.to_list(), "Share of the main effects", "~%", alt.YOffset("target:N", sort=list(TARGETS.values()))
     )
-    return Figure(title, chart.properties(height=130 + 30 * len(top)), f"{caption} {ERRORS}")
+    return Figure(title, chart.properties(height=150 + 44 * len(top)), f"{caption} {ERRORS}")
 
 
 def tunability(rows: pl.DataFrame, column: str, title: str) -> Figure:
     data = _with_errors(rows.sort("gain", descending=True).head(SHOWN), "gain")
     data = data.with_columns(row=pl.col(column).fill_null("all parameters"), target=pl.lit(TARGETS["test_loss"]))
     chart = _dots(
-        data, data["row"].to_list(), f"Test loss saved ({metric_title(rows['metric'][0])})", "~r", alt.Undefined
+        data, data["row"].to_list(), f"Test loss saved ({metric_title(rows['metric'][0])})", None, alt.Undefined
     )
     caption = f"The predicted loss at the defaults, minus that at the best setting. {ERRORS}"
-    return Figure(title, (marks.zero_line("x") + chart).properties(height=130 + 24 * len(data)), caption)
+    return Figure(title, (marks.zero_line("x") + chart).properties(height=150 + 36 * len(data)), caption)
 
 
 def dependence(rows: pl.DataFrame, title: str, domain: list[float]) -> Figure:
@@ -58,7 +58,8 @@ def dependence(rows: pl.DataFrame, title: str, domain: list[float]) -> Figure:
     y: dict[str, Any] = {"title": f"Loss ({metric_title(rows['metric'][0])})", "scale": alt.Scale(domain=domain)}
     if rows["level"].count():
         base = base.encode(
-            alt.X("level:N", title=name, axis=alt.Axis(labelAngle=-40, labelOverlap=False)), xOffset="target:N"
+            alt.X("level:N", title=name, axis=alt.Axis(labelAngle=-40, labelOverlap=False, labelLimit=0)),
+            xOffset="target:N",
         )
         spread, mean = base.mark_rule(strokeWidth=2, opacity=0.6), base.mark_circle(size=55, opacity=1)
     else:
@@ -74,7 +75,7 @@ def dependence(rows: pl.DataFrame, title: str, domain: list[float]) -> Figure:
 def _colour(data: pl.DataFrame) -> alt.Color:
     shown = {name: colour for name, colour in zip(TARGETS.values(), COLOURS, strict=True) if name in data["target"]}
     scale = alt.Scale(domain=list(shown), range=list(shown.values()))
-    return alt.Color("target:N", scale=scale, title=None, legend=alt.Legend(orient="top", symbolOpacity=1))
+    return alt.Color("target:N", scale=scale, title=None, legend=alt.Legend(orient="top", symbolOpacity=1, columns=1))
 
 
 def _with_errors(rows: pl.DataFrame, column: str) -> pl.DataFrame:
@@ -82,17 +83,9 @@ def _with_errors(rows: pl.DataFrame, column: str) -> pl.DataFrame:
     return rows.with_columns(value=value, low=value - half_width, high=value + half_width)
 
 
-def _dots(data: pl.DataFrame, order: list[str], title: str, number_format: str, offset: Any) -> marks.Chart:
+def _dots(data: pl.DataFrame, order: list[str], title: str, number_format: str | None, offset: Any) -> marks.Chart:
+    data, y, _ = marks.labelled_rows(data.sort(pl.col("row").cast(pl.Enum(order))), "row")
     base = alt.Chart(data.select("row", "target", "value", "low", "high")).encode(
-        y=alt.Y(
-            "row:N",
-            sort=order,
-            title=None,
-            scale=alt.Scale(paddingInner=0.4),
-            axis=alt.Axis(labelLimit=260, labelOverlap=False),
-        ),
-        yOffset=offset,
-        color=_colour(data),
-        tooltip=marks.tips("row:N", "value:Q"),
+        y=y, yOffset=offset, color=_colour(data), tooltip=marks.tips("row:N", "value:Q")
     )
-    return alt.layer(*marks.dots_on_bars(base, title, number_format, ticks=5))
+    return alt.layer(*marks.dots_on_bars(base, title, number_format))

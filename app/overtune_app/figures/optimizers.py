@@ -6,6 +6,7 @@ import polars as pl
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import StudyView
+from overtune_runner.core.metrics import STORED_METRICS
 from overtune_warehouse.output.wording import higher_is_better
 
 FEW_ENOUGH_FOR_BANDS = 4
@@ -13,7 +14,7 @@ FEW_ENOUGH_FOR_BANDS = 4
 
 def over_cost(view: StudyView, curves: pl.DataFrame) -> list[Figure]:
     metric, curves = curves["metric"][0], curves.sort("cost")
-    banded = curves["optimizer"].n_unique() <= FEW_ENOUGH_FOR_BANDS
+    banded = curves["arm"].n_unique() <= FEW_ENOUGH_FOR_BANDS
     x = alt.X(
         "cost:Q", title="Cost, in fits on all training rows", scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6)
     )
@@ -25,22 +26,20 @@ def over_cost(view: StudyView, curves: pl.DataFrame) -> list[Figure]:
     return [
         Figure(
             "The incumbent's test score",
-            marks.lines(view, test, x, marks.axis_title("Test", metric)),
+            marks.lines(view, test, "cost", x, marks.axis_title("Test", metric)),
             f"The median over repetitions, from a tenth of the budget. {better} is better.",
         ),
         Figure(
             "Selected MOE",
-            marks.lines(view, moe, x, marks.moe_title("Selected", metric)),
-            marks.BANDS if banded else "The mean over repetitions.",
+            marks.lines(view, moe, "cost", x, marks.moe_title("Selected", metric)),
+            marks.note_intervals(moe, "Bands") if banded else "The mean over repetitions.",
         ),
     ]
 
 
-def fronts(view: StudyView, points: pl.DataFrame, optimizer: str, metric: str, objectives: list[str]) -> list[Figure]:
+def fronts(points: pl.DataFrame, metric: str, objectives: list[str]) -> list[Figure]:
     """The trials on one run's validation front, as they score on validation and on test."""
-    colours = alt.Scale(
-        domain=["validation", "test", "best on test"], range=[view.colours[optimizer], "#0072B2", marks.NEUTRAL]
-    )
+    colours = alt.Scale(domain=["validation", "test", "best on test"], range=["#D55E00", "#0072B2", marks.NEUTRAL])
     figures = []
     for place, objective in enumerate(objectives, 1):
         data = pl.concat(
@@ -53,13 +52,16 @@ def fronts(view: StudyView, points: pl.DataFrame, optimizer: str, metric: str, o
                 ("test", "on_val_front", "test_point"),
             )
         )
+        title = objective.replace("_", " ").capitalize()
+        if objective in STORED_METRICS:
+            data, title = marks.as_scores(data, objective, "other"), marks.axis_title("Validation or test", objective)
         chart = alt.Chart(marks.as_scores(data, metric, "loss"), height=marks.HEIGHT).encode(
-            alt.X("other:Q", title=objective.replace("_", " ").capitalize(), scale=alt.Scale(zero=False, padding=12)),
+            alt.X("other:Q", title=title, scale=alt.Scale(zero=False, padding=12)),
             alt.Y("loss:Q", title=marks.axis_title("Validation or test", metric), scale=alt.Scale(zero=False)),
         )
         moves = chart.transform_filter(alt.datum.rows != "best on test").mark_line(color=marks.NEUTRAL, strokeWidth=1)
         dots = chart.mark_point(filled=True, size=70, opacity=0.9).encode(
-            alt.Color("rows:N", scale=colours, title=None, legend=alt.Legend(orient="top")),
+            alt.Color("rows:N", scale=colours, title=None, legend=alt.Legend(orient="top", columns=2)),
             alt.Shape("rows:N", scale=alt.Scale(domain=colours.domain), title=None),
             tooltip=marks.tips("iteration:Q", "loss:Q", "other:Q"),
         )

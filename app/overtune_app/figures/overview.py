@@ -1,47 +1,18 @@
 """Figures over all datasets."""
 
+from textwrap import wrap
+from typing import Any
+
 import altair as alt
 import polars as pl
 
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
-from overtune_app.study_view import StudyView
-from overtune_warehouse.output.wording import count, higher_is_better, metric_title
+from overtune_app.study_view import MAX_COLOURS, StudyView
+from overtune_warehouse.output.wording import count
 
-KIND = pl.col("task").replace({"binary": "classification", "multiclass": "classification"})
 MIN_FOR_BANDS = 5
 TASK_SCALE = alt.Scale(domain=["binary", "multiclass", "regression"], range=["#009E73", "#CC79A7", "#E69F00"])
-
-
-def by_dataset(view: StudyView, data: pl.DataFrame, column: str, name: str) -> list[Figure]:
-    """A chart per metric. Losses with a unit are shown as a share of the dataset's test loss."""
-    size = view.summary.group_by("dataset", "metric").agg(size=pl.col("median_test_loss").median())
-    data = marks.estimate(data, column).join(size, on=["dataset", "metric"])
-    figures = []
-    for metric in sorted(set(data["metric"])):
-        own, unit = data.filter(metric=metric), metric_title(metric)
-        kind = own.select(KIND.first()).item()
-        title, number_format = f"{name} ({unit})", "~r"
-        if not higher_is_better(metric):
-            own = own.filter(pl.col("size") > 0).with_columns(pl.col("value", "low", "high") / pl.col("size"))
-            title, number_format = f"{name}, as a share of test {unit}", "~%"
-        own = own.sort("task", "dataset")
-        chart = marks.dots_by_row(view, own, "dataset", title, number_format)
-        figures.append(Figure(f"{name}: {kind}", chart, marks.INTERVALS))
-    return figures
-
-
-def trend(view: StudyView, groups: pl.DataFrame) -> list[Figure]:
-    data = marks.estimate(groups, "spearman").drop_nulls("value").sort("task", "dataset")
-    caption = f"Spearman's correlation within each run, averaged. {marks.INTERVALS}"
-    return [
-        Figure(
-            f"Trend of MOE: {kind}",
-            marks.dots_by_row(view, data.filter(kind == KIND), "dataset", "Correlation of iteration and MOE"),
-            caption,
-        )
-        for kind in data.select(KIND.unique().sort()).to_series()
-    ]
 
 
 def ranks(view: StudyView, rows: pl.DataFrame, scope: str) -> Figure:
@@ -49,11 +20,16 @@ def ranks(view: StudyView, rows: pl.DataFrame, scope: str) -> Figure:
     n_datasets = rows["datasets"][-1]
     # Over a few datasets, the bands would cover the whole chart.
     error = pl.when(n_datasets >= MIN_FOR_BANDS).then("mean_rank_se")
-    data = rows.with_columns(value="mean_rank", low=pl.col("mean_rank") - error, high=pl.col("mean_rank") + error)
-    domain = [0.9, rows["optimizer"].n_unique() + 0.1]
-    chart = marks.lines(view, data, marks.by_iteration(), "Mean rank on test", domain=domain, reverse=True, nice=False)
-    bands = "Bands are one standard error." if n_datasets >= MIN_FOR_BANDS else "That is too few to trust the order."
-    return Figure(f"Ranks: {scope}", chart, f"1 is best. Over {count(n_datasets, 'dataset')}. {bands}")
+    data = rows.with_columns(
+        value="mean_rank", low=pl.col("mean_rank") - error, high=pl.col("mean_rank") + error, arm="optimizer"
+    )
+    if (arms := data["arm"].n_unique()) > MAX_COLOURS:
+        chart = marks.dots_by_arm(data.filter(iteration=data["iteration"][-1]).sort("value"), "Mean final rank on test")
+    else:
+        scale: dict[str, Any] = {"domain": [0.9, arms + 0.1], "reverse": True, "nice": False}
+        chart = marks.lines(view, data, "iteration", marks.by_iteration(), "Mean rank on test", **scale)
+    spread = "One standard error is shown." if n_datasets >= MIN_FOR_BANDS else "That is too few to trust the order."
+    return Figure(f"Ranks: {scope}", chart, f"1 is best, and the mean is over {count(n_datasets, 'dataset')}. {spread}")
 
 
 def dataset_sizes(datasets: pl.DataFrame) -> list[Figure]:
@@ -87,14 +63,14 @@ def dataset_sizes(datasets: pl.DataFrame) -> list[Figure]:
 
 def moe_by_classes(view: StudyView, groups: pl.DataFrame) -> Figure:
     data = groups.join(view.groups.select("group_id", "n_classes"), on="group_id").drop_nulls("n_classes")
-    chart = alt.Chart(data.select("dataset", "optimizer", "n_classes", "selected_moe"), height=marks.HEIGHT)
+    chart = alt.Chart(data.select("dataset", "arm", "n_classes", "selected_moe"), height=marks.HEIGHT)
     points = chart.mark_circle(size=60, opacity=0.85).encode(
         marks.log_axis(data, "n_classes", "Classes"),
         alt.Y("selected_moe:Q", title=marks.moe_title("Selected", data["metric"][0])),
         view.colour(data),
-        tooltip=marks.tips("dataset:N", "optimizer:N", "selected_moe:Q"),
+        tooltip=marks.tips("dataset:N", "arm:N", "selected_moe:Q"),
     )
-    return Figure("Selected MOE by number of classes", points, "Each point is one optimizer's mean on one dataset.")
+    return Figure("Selected MOE by number of classes", points, "Each point is the arm's mean on one dataset.")
 
 
 def against_publication(view: StudyView, check: pl.DataFrame) -> list[Figure]:
@@ -102,14 +78,16 @@ def against_publication(view: StudyView, check: pl.DataFrame) -> list[Figure]:
     title, figures = "Ours minus published, in standard errors", []
     for measure in ("test score", "selected MOE"):
         data = (
-            marks.without_interval(check.filter(measure=measure), "z")
+            marks.without_interval(check.filter(measure=measure).with_columns(arm="optimizer"), "z")
             .sort("task", "dataset")
             .with_columns(
                 cell=pl.col("dataset") + pl.when(pl.col("folds") > 1).then(pl.lit(", CV")).otherwise(pl.lit(""))
             )
         )
         dots = marks.dots_by_row(view, data, "cell", title)
-        chart = (band.encode(alt.X("low:Q", title=title), x2="high:Q") + dots).properties(height=dots.height)
+        chart = (band.encode(alt.X("low:Q", title=wrap(title, marks.TITLE_WIDTH)), x2="high:Q") + dots).properties(
+            height=dots.height
+        )
         figures.append(
             Figure(measure[0].upper() + measure[1:], chart, "The shaded band is 3 standard errors either way.")
         )

@@ -5,7 +5,6 @@ import polars as pl
 
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
-from overtune_app.figures.overview import by_dataset
 from overtune_app.study_view import StudyView
 
 
@@ -13,25 +12,22 @@ def sweep(view: StudyView, rows: pl.DataFrame, field: str, title: str) -> list[F
     """One dataset's test score and selected MOE against a setting."""
     metric, dataset, x = rows["metric"][0], rows["dataset"][0], marks.log_axis(rows, field, title)
     scores = marks.as_scores(marks.estimate(rows, "test_loss"), metric, "value", "low", "high")
-    test = marks.lines(view, scores, x, marks.axis_title("Test", metric), points=True)
-    moe = marks.lines(
-        view, marks.estimate(rows, "selected_moe"), x, marks.moe_title("Selected", metric), points=True, zero=True
-    )
-    return [
-        Figure(f"Selected MOE on {dataset}", moe, marks.INTERVALS),
-        Figure(f"Test score on {dataset}", test, marks.INTERVALS),
-    ]
+    test = marks.lines(view, scores, field, x, marks.axis_title("Test", metric), points=True)
+    moes = marks.estimate(rows, "selected_moe")
+    moe = marks.lines(view, moes, field, x, marks.moe_title("Selected", metric), points=True, zero=True)
+    caption = f"On {dataset}. {marks.note_intervals(moes)}"
+    return [Figure("Selected MOE", moe, caption), Figure("Test score", test, caption)]
 
 
 def parts_by_size(view: StudyView, rows: pl.DataFrame) -> list[Figure]:
     figures, rows = [], rows.drop_nulls("adaptive_part")
-    for optimizer in view.optimizers(rows):
-        own = rows.filter(optimizer=optimizer)
+    for optimizer, colour in view.colours(rows).items():
+        own = rows.filter(arm=optimizer)
         long = own.rename({"chance_part": "chance", "adaptive_part": "adaptive"}).unpivot(
             ["chance", "adaptive"], index="n_val", variable_name="part"
         )
         x = alt.X("n_val:O", title="Validation rows", axis=alt.Axis(labelAngle=0, format=","))
-        scale = alt.Scale(domain=["chance", "adaptive"], range=[marks.NEUTRAL, view.colours[optimizer]])
+        scale = alt.Scale(domain=["chance", "adaptive"], range=[marks.NEUTRAL, colour])
         title = marks.moe_title("Selected", own["metric"][0])
         bars = (
             alt.Chart(long)
@@ -57,10 +53,3 @@ def parts_by_size(view: StudyView, rows: pl.DataFrame) -> list[Figure]:
             Figure(f"Chance and adaptive part: {optimizer}", (bars + shares).properties(height=marks.HEIGHT), caption)
         )
     return figures
-
-
-def cv_against_holdout(view: StudyView, rows: pl.DataFrame) -> list[Figure]:
-    return [
-        *by_dataset(view, rows, "moe_diff", "Change in selected MOE under CV"),
-        *by_dataset(view, rows, "test_loss_diff", "Change in test loss under CV"),
-    ]

@@ -7,6 +7,7 @@ from overtune_app.figures import explanations
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
 from overtune_runner.storage.analyses import KEYS
+from overtune_warehouse.output.wording import count
 
 ALL = "All datasets"
 WHERE_ACTIVE = "Each effect is taken where its parameter is active."
@@ -18,6 +19,7 @@ def show(view: StudyView) -> None:
         if len(others := view.warehouse.query("SELECT DISTINCT study FROM importance ORDER BY 1")["study"]):
             note(f"These studies have them: {', '.join(others)}.")
         return
+    answer = st.container()
     importance = narrow(importance.sort("experiment", "resampling", "dataset"), "experiment", "resampling")
     block = {key: importance[key][0] for key in ("experiment", "resampling")}
     datasets = importance["dataset"].unique(maintain_order=True).to_list()
@@ -27,33 +29,42 @@ def show(view: StudyView) -> None:
     rows = view.table("overall_importance").filter(**block) if overall else importance.filter(dataset=dataset)
 
     st.subheader("Importance")
-    prose(_only_validation(rows))
+    with answer:
+        prose(_answer(rows, "all datasets" if overall else dataset), "answer")
     show_figures(
         [
             explanations.importance(rows, ["val_loss", "test_loss"], "For the loss", WHERE_ACTIVE),
             explanations.importance(rows, ["moe"], "For the gap between test and validation", WHERE_ACTIVE),
         ]
     )
-    show_table(rows.drop(KEYS, strict=False).sort("importance", descending=True), "importance", rows)
+    shown = rows.select(
+        "parameter",
+        pl.col("target").replace(explanations.TARGETS),
+        "trials",
+        "importance",
+        "importance_se",
+        "variance_share",
+    )
+    show_table(shown.sort("importance", descending=True), "importance")
     if overall:
         st.subheader("The best defaults")
         note("Among 100 candidates for each learner. Losses are shares of the constant predictor's.")
         defaults = view.table("best_defaults").filter(**block).sort("task", "relative_loss")
-        show_table(defaults.drop(block), "best_defaults", defaults)
+        show_table(defaults.drop(block), "best_defaults")
     else:
         _tunability(view.table("tunability").filter(**block, dataset=dataset))
         ranked = rows.filter(target="val_loss").sort("importance", descending=True)["parameter"]
         _dependence(view.table("partial_dependence").filter(**block, dataset=dataset), ranked.to_list())
 
 
-def _only_validation(rows: pl.DataFrame) -> str:
-    val, test = (rows.filter(target=target) for target in ("val_loss", "test_loss"))
-    both = val.join(test, on="parameter", suffix="_test")
-    excess = pl.col("importance") - pl.col("importance_test")
-    error = (pl.col("importance_se") ** 2 + pl.col("importance_se_test") ** 2).sqrt()
-    if len(names := both.filter(excess > 0.01, excess > 2 * error).sort(-excess)["parameter"]):
-        return f"These matter clearly more to the validation loss than to the test loss: {', '.join(names)}."
-    return "No parameter matters clearly more to the validation loss than to the test loss."
+def _answer(rows: pl.DataFrame, where: str) -> str:
+    test, moe = (rows.filter(target=target).sort("importance").row(-1, named=True) for target in ("test_loss", "moe"))
+    return (
+        f"On {where}, {test['parameter']} has the largest estimated effect on the test loss, with "
+        f"{test['importance']:.0%} "
+        f"of all main effects, from {count(test['trials'], 'trial')}. For the gap between test and validation it is "
+        f"{moe['parameter']}, with {moe['importance']:.0%}, from {count(moe['trials'], 'trial')}."
+    )
 
 
 def _tunability(rows: pl.DataFrame) -> None:
@@ -63,7 +74,7 @@ def _tunability(rows: pl.DataFrame) -> None:
     whole, single = (rows.filter(pl.col("parameter").is_null() == wanted) for wanted in (True, False))
     parts = ((whole, "learner", "By learner"), (single, "parameter", "By parameter, with the others at their defaults"))
     show_figures([explanations.tunability(*part) for part in parts if len(part[0])])
-    show_table(rows.drop(KEYS).sort("gain", descending=True), "tunability", rows)
+    show_table(rows.drop(KEYS).sort("gain", descending=True), "tunability")
 
 
 def _dependence(rows: pl.DataFrame, ranked: list[str]) -> None:

@@ -2,15 +2,14 @@
 
 import streamlit as st
 
-from overtune_app.findings import TERMS, findings, progress_sentence
 from overtune_app.study_view import StudyView
-from overtune_app.widgets import note, prose, show_figures
+from overtune_app.widgets import note, show_finding
+from overtune_warehouse.output.findings import TERMS, findings, progress_sentence
 
 
 def show(view: StudyView) -> None:
-    prose(TERMS)
-    note(progress_sentence(view))
-    for finding in findings(view):
+    for position, finding in enumerate(findings(view)):
         st.subheader(finding.question)
-        prose(" ".join(finding.sentences))
-        show_figures(finding.figures)
+        show_finding(view, finding)
+        if not position:
+            note(f"{progress_sentence(view)} {TERMS}")

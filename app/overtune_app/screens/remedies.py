@@ -3,73 +3,84 @@
 import polars as pl
 import streamlit as st
 
-from overtune_app.figures import remedies
+from overtune_app.figures.comparisons import by_arm
+from overtune_app.figures.estimators import estimator_figures
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
+from overtune_warehouse.output import findings
+from overtune_warehouse.output.finding_tables import effect_table
 from overtune_warehouse.output.wording import count
 
-SETS = {"single": "One remedy at a time", "all": "Every combination"}
-AXIS = "Remedy minus plain BO"
-ANALYZE = "The command overtune analyze adds"
+SETS = {"single": "One remedy at a time", "all": "Several at once"}
+FACTORS = {"single": ("optimizer", "resampling", "rule"), "all": ("several",)}
+ANALYSED = """
+    SELECT count(*), count(s.run_id) FROM (SELECT DISTINCT run_id FROM runs WHERE study = $study AND n_train > 0 AND
+    incumbent > 0)
+    LEFT JOIN (SELECT DISTINCT run_id FROM selections) s USING (run_id)
+"""
 
 
 def show(view: StudyView) -> None:
-    st.subheader("What lowers the test loss?")
-    _remedies(view, remedies.named(view.table("remedy_ranking")))
-    st.subheader("Which estimate of the true loss can be believed?")
-    if (estimators := view.table("estimator_ranking").sort("estimator", "optimizer")).is_empty():
-        note(f"{ANALYZE} the estimators.")
+    st.subheader("What lowers the test loss at equal cost?")
+    _remedies(view)
+    runs, analysed = view.warehouse.query(ANALYSED, study=view.name).row(0)
+    if not analysed:
+        note("The command overtune analyze adds the selection rules, the estimators, and the test loss after a refit.")
         return
-    order = view.groups.group_by("resampling").agg(pl.min("position"))
-    estimators = narrow(estimators.join(order, on="resampling").sort("position", maintain_order=True), "resampling")
-    show_figures(remedies.estimator_figures(view, estimators))
-    shown = (
-        "optimizer",
-        "estimator",
-        "repetitions",
-        "relative_bias",
-        "relative_error",
-        "interval_coverage",
-        "added_time",
-    )
-    show_table(estimators.select(shown), "estimator_errors", view.table("estimator_errors"))
-
-
-def _remedies(view: StudyView, ranking: pl.DataFrame) -> None:
-    if ranking.is_empty():
-        note("No results for this. It takes an experiment with bo and holdout, and something to compare with it.")
-        return
-    refitted = ranking["relative_refit_diff"].null_count() == 0
-    column = "relative_refit_diff" if refitted else "relative_test_diff"
-    with st.columns(3)[0]:
-        if choose("Show", "remedies", list(SETS), title=SETS.__getitem__) == "single":
-            # The early stop needs folds, so it never comes alone.
-            needs_folds = (pl.col("rule") == "early stop") & pl.col("resampling").str.contains(r"^cv\d+$")
-            ranking = ranking.filter(~pl.col("remedy").str.contains(" + ", literal=True) | needs_folds)
-    fair = ranking.filter("equal_cost").sort(column)
-    if len(fair):
-        prose(_sentences(fair, column))
-        how = "The difference after a refit on all pooled rows" if refitted else "The difference without a refit"
-        show_figures(
-            [
-                remedies.differences(fair, column, "Test loss", AXIS, how),
-                remedies.differences(fair, "relative_moe_diff", "Selected MOE", AXIS, "How much the score flatters"),
-            ]
+    if analysed < runs:
+        prose(
+            f"The analysis is out of date: it covers {analysed:,} of {count(runs, 'run')}. The selection rules and "
+            "estimators rest on those alone, until you run overtune analyze again."
         )
-    if len(fair) < len(ranking):
-        note("A remedy that fitted more models than plain BO did is only in the table. The key fits evens that out.")
-    if not refitted:
-        note(f"{ANALYZE} the remedies that are computed from traces, and the test loss after a refit.")
-    shown = ("remedy", "pairs", "fits", "equal_cost", "time_ratio", "^relative_.*_diff$")
-    show_table(ranking.sort(column).select(shown), "remedies", view.table("remedies"))
+    st.subheader("Which estimate of the true loss can be believed?")
+    _estimators(view)
 
 
-def _sentences(rows: pl.DataFrame, column: str) -> str:
-    better, worse = (
-        rows.filter(holds)["remedy"] for holds in (pl.col(f"{column}_high") < 0, pl.col(f"{column}_low") > 0)
+def _remedies(view: StudyView) -> None:
+    answer = st.container()
+    with st.columns(3)[0]:
+        finding = findings.remedies(view, FACTORS[choose("Show", "remedies", list(SETS), title=SETS.__getitem__)])
+    with answer:
+        prose(
+            " ".join(finding.answer) if finding else "No arm of this kind can be compared with the study's baseline.",
+            "answer",
+        )
+    if finding:
+        effects = finding.pooled.sort(pl.col(finding.measures[-1]) / pl.col("constant_loss"))
+        note(
+            "Each remedy is paired with the baseline on the same rows, and the costlier of the two is stopped at the "
+            "other's number of fits. A lower MOE alone is no gain."
+        )
+        show_figures([by_arm(effects, name) for name in reversed(finding.measures)])
+        show_table(effect_table(effects, finding.measures), "remedies")
+    if len(costlier := findings.at_equal_cost(view.effects.filter("to_baseline")).filter(~pl.col("equal_cost"))):
+        note("These arms fitted more models than the baseline. To compare at equal cost, set fits in the study file.")
+        show_table(effect_table(costlier, [findings.MOE, findings.TEST_LOSS]), "costlier_remedies")
+
+
+def _estimators(view: StudyView) -> None:
+    order = view.groups.group_by("resampling", "optimizer").agg(pl.min("position"))
+    rows = (
+        view.table("estimator_ranking")
+        .join(order, on=["resampling", "optimizer"])
+        .sort("position", "estimator", "outer_folds")
     )
-    return (
-        f"Each remedy is paired with plain BO on the same rows, at the same number of model fits, on up to "
-        f"{count(max(rows['datasets']), 'dataset')}. Clearly better on the test rows: {', '.join(better) or 'none'}. "
-        f"Clearly worse: {', '.join(worse) or 'none'}. A lower MOE alone is no gain."
-    )
+    if rows.is_empty():
+        return
+    answer = st.container()
+    name = pl.coalesce(pl.format("{}, {} outer folds", "estimator", "outer_folds"), "estimator")
+    rows = narrow(rows, "resampling", "optimizer").with_columns(estimator=name)
+    best = rows.sort("relative_error").row(0, named=True)
+    with answer:
+        basis = f"On {count(best['datasets'], 'dataset')} ({count(best['repetitions'], 'run')})"
+        missed = f"it missed the test loss by {best['relative_error']:.1%} of the constant predictor's loss on average"
+        prose(f"{basis}, the estimator {best['estimator']} came closest: {missed}.", "answer")
+    show_figures(estimator_figures(rows))
+    shares = {
+        "relative_bias": "Bias",
+        "relative_error": "Mean absolute error",
+        "interval_coverage": "Coverage",
+        "added_time": "Added time",
+    }
+    percents = (pl.format("{}%", (100 * pl.col(column)).round(1)).alias(title) for column, title in shares.items())
+    show_table(rows.select("estimator", pl.col("repetitions").alias("Runs"), *percents), "estimator_errors")

@@ -5,43 +5,71 @@ import streamlit as st
 
 from overtune_app.figures import curves, resampling
 from overtune_app.study_view import StudyView
-from overtune_app.widgets import choose, note, show_figures, show_table
-
-CONTEXT = ("experiment", "dataset", "task", "resampling")
+from overtune_app.widgets import choose, prose, show_figures, show_finding, show_table, some_arms
+from overtune_warehouse.output import findings
+from overtune_warehouse.output.finding_tables import contrast_table
+from overtune_warehouse.output.wording import decimals, metric_title, quoted_scores, with_margin
 
 
 def show(view: StudyView) -> None:
-    st.subheader("Validation size")
-    if len(rows := _one_dataset(view.table("validation_sizes"), "size_on", "holdout with several values of val_size")):
-        rows = rows.sort("n_val", "optimizer")
-        show_figures(resampling.sweep(view, rows, "n_val", "Validation rows") + resampling.parts_by_size(view, rows))
-        show_table(rows.drop(CONTEXT), "validation_sizes", rows)
-
-    st.subheader("Holdout against cross-validation")
-    compared = view.table("cv_comparison")
-    if len(rows := _one_dataset(compared, "cv_on", "both holdout and cv on one dataset")):
-        holdout = view.of_groups("curves", rows.select(group_id="holdout_group_id")).sort("iteration")
-        folded = view.of_groups("curves", rows).sort("iteration")
-        both = pl.concat([holdout, folded])
-        sides = (
-            curves.moe_curves(view, part, f": {name}", both) for part, name in ((holdout, "holdout"), (folded, "CV"))
+    sizes, folds, rates = findings.validation_size(view), findings.cross_validation(view), view.table("noise_rates")
+    if not (sizes or folds or len(rates)):
+        prose("This study varies neither the validation size, nor holdout and cv, nor thresholdout's noise rate.")
+    if sizes:
+        st.subheader(sizes.question)
+        show_finding(view, sizes, with_figures=False)
+        # One line joins the arms that differ only in their validation size.
+        rows = (
+            view.table("validation_sizes")
+            .join(view.arms.select("arm", "without_val_size"), on="arm")
+            .sort("n_val", "arm")
         )
-        show_figures([figure for pair in zip(*sides, strict=True) for figure in pair])
-        show_table(compared.drop("experiment", "task"), "cv_comparison", compared)
+        rows = _one_dataset(rows.filter(pl.col("repetitions") > 0), "size_on")
+        name = pl.when(pl.col("without_val_size").n_unique().over("optimizer") == 1).then("optimizer")
+        rows = rows.with_columns(arm=name.otherwise(pl.first("arm").over("without_val_size")))
+        show_figures(resampling.sweep(view, rows, "n_val", "Validation rows") + resampling.parts_by_size(view, rows))
+        show_table(_sweep_table(rows, "n_val", "Validation rows"), "validation_sizes")
+    if folds:
+        st.subheader(folds.question)
+        show_finding(view, folds, with_figures=False)
+        rows = _one_dataset(folds.by_dataset, "cv_on")
+        with st.columns(3)[0]:
+            holdout = choose("Against", "cv_against", rows["baseline"].unique(maintain_order=True).to_list())
+        arms = [holdout, *rows.filter(baseline=holdout)["arm"]]
+        groups = findings.distinct_cases(view).filter(pl.col("arm").is_in(arms), dataset=rows["dataset"][0])
+        show_figures(curves.moe_curves(view, curves.of_arms(view, "curves", some_arms(groups))))
+        show_table(contrast_table(folds.by_dataset, folds.measures), "cv_comparison")
+    if len(rates := rates.filter(pl.col("repetitions") > 0)):
+        st.subheader("Does thresholdout's noise rate matter?")
+        if finding := findings.thresholdout(view):
+            prose(" ".join(finding.answer), "answer")
+        rows = (
+            _one_dataset(rates, "noise_on")
+            .sort("noise_rate")
+            .with_columns(arm=pl.format("{}, {}", "experiment", "resampling"))
+        )
+        show_figures(resampling.sweep(view, rows, "noise_rate", "Noise rate"))
+        show_table(_sweep_table(rows, "noise_rate", "Noise rate"), "noise_rates")
 
-    st.subheader("Thresholdout's noise rate")
-    if len(rows := _one_dataset(view.table("noise_rates"), "noise_on", "bo-tho with several values of noise_rate")):
-        rows = rows.sort("noise_rate")
-        # The rate is on the axis, so one line joins the differently labelled optimizers.
-        label = "bo-tho" if "bo-tho" in view.colours else rows["optimizer"][0]
-        show_figures(resampling.sweep(view, rows.with_columns(optimizer=pl.lit(label)), "noise_rate", "Noise rate"))
-        show_table(rows.drop(CONTEXT), "noise_rates", rows)
 
-
-def _one_dataset(rows: pl.DataFrame, key: str, needed: str) -> pl.DataFrame:
-    if rows.is_empty():
-        note(f"No results for this. It takes {needed}.")
-        return rows
-    names = rows["dataset"] + " (" + rows["experiment"] + ")"
+def _one_dataset(rows: pl.DataFrame, key: str) -> pl.DataFrame:
+    cases = pl.format("{} ({})", "dataset", pl.col("metric").map_elements(metric_title, pl.String))
     with st.columns(3)[0]:
-        return rows.filter(names == choose("Dataset", key, sorted(set(names))))
+        return rows.filter(cases == choose("Dataset", key, rows.select(cases.unique().sort()).to_series().to_list()))
+
+
+def _sweep_table(rows: pl.DataFrame, field: str, title: str) -> pl.DataFrame:
+    body = []
+    for row in rows.with_columns(moe="selected_moe", moe_high="selected_moe_high", val_loss=None).to_dicts():
+        _, test, moe = quoted_scores(row, places := decimals(row["metric"], row["test_loss"]))
+        cells = {
+            "Arm": row["arm"],
+            title: row[field],
+            "Runs": row["repetitions"],
+            f"Test {metric_title(row['metric'])}": test,
+            "Selected MOE": moe,
+        }
+        if "adaptive_part" in row:
+            cells["Adaptive part"] = with_margin(row["adaptive_part"], row["adaptive_part_high"], places, "+")
+        body.append(cells)
+    return pl.DataFrame(body)

@@ -45,7 +45,7 @@ def show(view: StudyView) -> None:
     else:
         prose(_answer(run))
     if run["incumbent"] is not None:
-        drawn, metric = trials.with_columns(optimizer=pl.lit(run["optimizer"])), run["metric"]
+        drawn, metric = trials.with_columns(arm=pl.lit(run["optimizer"])), run["metric"]
         if run["test_loss"] is None:
             show_figures([_validation(view, drawn, metric)], per_row=1)
         else:
@@ -112,7 +112,7 @@ def _choose_trial(run: dict[str, Any], trials: pl.DataFrame) -> dict[str, Any]:
 
 
 def _validation(view: StudyView, trials: pl.DataFrame, metric: str) -> Figure:
-    scored = trials.drop_nulls("val_loss").select("iteration", "optimizer", "val_loss", "incumbent_val_loss")
+    scored = trials.drop_nulls("val_loss").select("iteration", "arm", "val_loss", "incumbent_val_loss")
     base = alt.Chart(marks.as_scores(scored, metric, "val_loss", "incumbent_val_loss"), height=marks.HEIGHT)
     y: dict[str, Any] = {"title": marks.axis_title("Validation", metric), "scale": alt.Scale(zero=False)}
     points = base.mark_circle(opacity=0.5).encode(y=alt.Y("val_loss:Q", **y))
@@ -126,7 +126,7 @@ def _figures(view: StudyView, trials: pl.DataFrame, metric: str) -> list[Figure]
     incumbents = trials.with_columns(val_loss="incumbent_val_loss", selected_test_loss="incumbent_test_loss")
     progress = curves.progress_lines(view, incumbents, metric, interpolate="step-after")
     scored = trials.filter(pl.col("moe").is_not_null() & ~pl.col("diverged")).select(
-        "iteration", "learner", "moe", "optimizer", winning=pl.col("iteration") == pl.col("incumbent")
+        "iteration", "learner", "moe", "arm", winning=pl.col("iteration") == pl.col("incumbent")
     )
     points = (
         alt.Chart(scored, height=marks.HEIGHT + 40)

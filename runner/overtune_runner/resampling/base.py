@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -25,6 +25,8 @@ class Sizes(NamedTuple):
 
 class ResamplingSpec(SpecWithRemedies):
     offered = RESAMPLING_REMEDIES
+    # Whether its folds validate on consecutive parts of the pool, as equal in size as can be.
+    partitions_pool: ClassVar[bool] = False
     name: str
     label: Label | None = None
     train_size: Annotated[Count, Field(ge=4)] | None = None

@@ -11,6 +11,7 @@ from overtune_runner.resampling.base import ResamplingSpec, Sizes
 
 
 class CrossValidation(ResamplingSpec):
+    partitions_pool = True
     folds: Annotated[Count, Field(ge=2, le=100)] = 10
 
     def cut(self, structure: Structure, ordered: Array, train_share: float) -> list[Fold]:

@@ -32,14 +32,14 @@ def read_study(path: Path) -> Study:
     document, root = _parse(path)
     single = "experiments" not in document
     for key in document:
-        if key not in (keys := [*Experiment.model_fields, "experiments"]):
+        if key not in (keys := [name for name in Experiment.model_fields | Study.model_fields if name != "spaces"]):
             raise OvertuneError(f"{path}, line {_line(root, [key])}: {unknown_choice('key', key, keys)}")
     # Top-level settings are the defaults of every experiment.
-    shared = {key: value for key, value in document.items() if key not in ("name", "experiments")}
+    shared = {key: value for key, value in document.items() if key not in Study.model_fields}
     blocks = [{"name": "main"}] if single else document["experiments"]
     if not isinstance(blocks, list) or not all(isinstance(block, dict) for block in blocks):
         raise OvertuneError(f"{path}: `experiments` must be a list of blocks, each starting `- name: ...`.")
-    named = {"name": document["name"]} if "name" in document else {}
+    named = {key: document[key] for key in ("name", "baseline") if key in document}
     try:
         study = Study.model_validate(
             {**named, "experiments": [shared | block for block in blocks]}, context={"folder": path.parent}
@@ -47,7 +47,7 @@ def read_study(path: Path) -> Study:
     except ValidationError as invalid:
         messages = []
         for error in invalid.errors():
-            location = error["loc"]
+            location = tuple("space" if step == "spaces" else step for step in error["loc"])
             if len(location) > 2 and (single or location[2] in shared.keys() - blocks[int(location[1])].keys()):
                 location = location[2:]
             elif single and location[:1] == ("experiments",):

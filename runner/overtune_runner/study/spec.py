@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import product
 from pathlib import PurePath
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import BeforeValidator, ByteSize, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
+from overtune_runner.core.errors import unknown_choice
 from overtune_runner.core.ids import digest
 from overtune_runner.core.metrics import DEFAULT_METRICS, METRICS
 from overtune_runner.core.spec import ClassName, Count, Label, Spec, by_name, not_boolean, one_of
@@ -19,6 +21,8 @@ from overtune_runner.study.table_options import ColumnOptions
 
 BUILTIN_DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 MAX_ITERATIONS = 100_000
+# The name of the built-in space with all its learners.
+ALL_LEARNERS = "default"
 MAX_REPETITIONS = 100_000
 AnyOptimizer = Annotated[SerializeAsAny[OptimizerSpec], by_name("optimizer", OPTIMIZER_SPECS)]
 AnyResampling = Annotated[SerializeAsAny[ResamplingSpec], by_name("resampling", RESAMPLINGS)]
@@ -102,6 +106,16 @@ def _plugin_or_name(learner: Any, info: ValidationInfo) -> Any:
     return Plugin.model_validate(learner, context=info.context) if is_plugin else learner
 
 
+def _is_one_plugin(space: Any) -> bool:
+    return not isinstance(space, list | str) or ".py" in space
+
+
+def space_title(settings: dict[str, Any]) -> str:
+    """Name the space of an experiment or a run, given its settings as plain data."""
+    parts = [settings["space"]] if settings.get("space") else settings.get("learners") or [ALL_LEARNERS]
+    return "+".join(part if isinstance(part, str) else part["attribute"] for part in parts)
+
+
 class Experiment(Spec):
     name: Label
     datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
@@ -115,15 +129,36 @@ class Experiment(Spec):
     stop: StopSpec = Field(default_factory=StopSpec)
     learners: tuple[Annotated[str | Plugin, BeforeValidator(_plugin_or_name)], ...] = ()
     space: Plugin | None = None
+    # A list under `space` lands here, and the study then makes an experiment of each entry.
+    spaces: tuple[Annotated[str | Plugin, BeforeValidator(_plugin_or_name)], ...] = Field(default=(), exclude=True)
     seed: Annotated[int, BeforeValidator(not_boolean)] = 0
     predictions: Annotated[PredictionKind, one_of("kind of predictions", get_args(PredictionKind))] = "labels"
     limits: Limits = Field(default_factory=Limits)
 
-    @model_validator(mode="after")
-    def _check_combination(self) -> Self:
-        for reason in _conflicts(self):
+    @model_validator(mode="wrap")
+    @classmethod
+    def _check_combination(cls, given: Any, validate: Any) -> Any:
+        if isinstance(given, dict) and "space" in given and not _is_one_plugin(space := given["space"]):
+            given = given | {"space": None, "spaces": space if isinstance(space, list) else [space]}
+        experiment = validate(given)
+        if experiment.spaces and experiment.learners:
+            raise ValueError("`space` lists the spaces, so `learners` has nothing to choose from.")
+        for reason in (reason for part in experiment.by_space() for reason in _conflicts(part)):
             raise ValueError(reason)
-        return self
+        return experiment
+
+    def by_space(self) -> list[Self]:
+        """Return one experiment for each entry of a list under `space`, or else this one alone."""
+        parts = []
+        for space in self.spaces:
+            own = {"space": space} if isinstance(space, Plugin) else {"learners": (space,) * (space != ALL_LEARNERS)}
+            name = f"{self.name}: {getattr(space, 'attribute', space)}" if len(self.spaces) > 1 else self.name
+            parts.append(self.model_copy(update={"name": name, "spaces": (), **own}))
+        return parts or [self]
+
+    @property
+    def space_title(self) -> str:
+        return space_title(self.model_dump(include={"space", "learners"}))
 
     @field_validator("datasets", "optimizers", "resampling", mode="before")
     @classmethod
@@ -143,15 +178,40 @@ class Experiment(Spec):
         return specs
 
 
+class Baseline(Spec):
+    """The arm that every other is compared with. Each key holds the label of one of the study's entries."""
+
+    shorthand = "optimizer"
+    optimizer: Label | None = None
+    resampling: Label | None = None
+    space: Label | None = None
+
+
 class Study(Spec):
     name: Label
     experiments: Annotated[list[Experiment], Field(min_length=1)]
+    baseline: Baseline | None = None
 
     @field_validator("experiments")
     @classmethod
     def _distinct_names(cls, experiments: list[Experiment]) -> list[Experiment]:
+        experiments = [part for experiment in experiments for part in experiment.by_space()]
         _refuse_repeats((experiment.name for experiment in experiments), "Give each its own `name`")
         return experiments
+
+    @field_validator("baseline")
+    @classmethod
+    def _baseline_is_run(cls, baseline: Baseline | None, info: ValidationInfo) -> Baseline | None:
+        arms = [
+            {"optimizer": optimizer.title, "resampling": resampling.title, "space": e.space_title}
+            for e in info.data.get("experiments", [])
+            for optimizer, resampling in product(e.optimizers, e.resampling)
+        ]
+        for factor, label in baseline.model_dump(exclude_none=True).items() if baseline and arms else ():
+            if label not in (labels := dict.fromkeys(arm[factor] for arm in arms)):
+                raise ValueError(unknown_choice(factor, label, labels))
+            arms = [arm for arm in arms if arm[factor] == label]
+        return baseline
 
     @classmethod
     def from_stored(cls, data: dict[str, Any]) -> Self:

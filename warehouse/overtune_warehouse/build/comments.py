@@ -7,6 +7,12 @@ from overtune_runner.core.metrics import METRICS
 from overtune_warehouse import models
 
 SUFFIXES = {
+    "_corrected_p": "The p of `{}`, Holm-corrected over the datasets.",
+    "_fixed_p": "Two-sided p of `{}` on these very datasets, Holm-corrected over its family.",
+    "_margin": "Half the width of the 95% interval of `{}` on these very datasets.",
+    "_lower_on": "The number of datasets on which `{}` is clearly below zero.",
+    "_higher_on": "The number of datasets on which `{}` is clearly above zero.",
+    "_p": "Two-sided p of `{}`. In `effects` it takes the dataset as its unit, and is Holm-corrected over its family.",
     "_se": "Standard error of `{}`.",
     "_sd": "Standard deviation of `{}` among the surrogates.",
     "_low": "Lower end of the 95% interval of `{}`.",

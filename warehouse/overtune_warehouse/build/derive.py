@@ -4,16 +4,18 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
-from duckdb.func import ARROW
-from duckdb.sqltypes import BIGINT, DOUBLE
 from scipy import stats
 
 from overtune_runner.core.metrics import STORED_METRICS
+from overtune_runner.study.spec import Baseline
 from overtune_warehouse import models
 from overtune_warehouse.build.comments import add_comments
+from overtune_warehouse.build.comparing import arm_tables, comparison_tables
 from overtune_warehouse.build.published import published_results
 from overtune_warehouse.statistics import tables as analyses
 
+# What the models in each folder become.
+KINDS = {"tables": "TABLE ", "views": "VIEW ", "internal": "TABLE internal."}
 TRIALS_PER_PASS = 1_000_000
 FRESH_TRIALS = """
     CREATE OR REPLACE TEMP TABLE fresh_trials AS
@@ -23,29 +25,24 @@ FRESH_TRIALS = """
 """
 
 
-def derive_tables(db: DuckDBPyConnection) -> None:
+def derive_tables(db: DuckDBPyConnection, baselines: dict[str, Baseline | None]) -> None:
     _define_functions(db)
-    for name in ("groups", "contests", "runs", "coverage"):
-        _make(db, "TABLE", name)
+    _make(db, "groups", "contests", "runs", "coverage", "selections", "estimates", "estimator_errors")
     _update_per_group_tables(db)
-    store_table(db, "internal.trends", analyses.trends(db))
-    for name in ("summary", "comparisons", "ranks", "cv_comparison"):
-        _make(db, "TABLE", name)
-    for name in ("selections", "estimates", "estimator_errors", "remedies"):
-        _make(db, "TABLE", name)
+    for name, frame in {"internal.verdicts": analyses.verdicts(db), **arm_tables(db, baselines)}.items():
+        store_table(db, name, frame)
+    _make(db, "summary", "ranks", "choices", "steps")
+    for name, frame in comparison_tables(db):
+        store_table(db, name, frame)
+    _make(db, "group_contrasts", "relative_effects", "comparisons", "cv_comparison", "remedies")
     for analysis in analyses.PUBLIC:
         store_table(db, analysis.__name__, analysis(db))
-    store_table(
-        db,
-        "metrics",
-        pl.DataFrame(
-            {"metric": name, "title": m.title, "higher_is_better": m.higher_is_better}
-            for name, m in STORED_METRICS.items()
-        ),
-    )
+    metrics = [
+        {"metric": name, "title": m.title, "higher_is_better": m.higher_is_better} for name, m in STORED_METRICS.items()
+    ]
+    store_table(db, "metrics", pl.DataFrame(metrics))
     store_table(db, "published", published_results())
-    for name in models.names("views"):
-        _make(db, "VIEW", name)
+    _make(db, *models.names("views"))
     add_comments(db)
 
 
@@ -54,11 +51,6 @@ def _define_functions(db: DuckDBPyConnection) -> None:
     critical = ", ".join(map(str, stats.t.isf(0.025, [*range(1, 1000), np.inf])))
     db.execute(f"CREATE OR REPLACE MACRO t_975() AS [NULL, {critical}]::DOUBLE[]")
     db.execute((models.FOLDER / "macros.sql").read_text(encoding="utf-8"))
-    db.create_function("two_sided_p", _two_sided_p, [DOUBLE, BIGINT], DOUBLE, type=ARROW)
-
-
-def _two_sided_p(t: pa.Array, freedom: pa.Array) -> pa.Array:
-    return pa.array(2 * stats.t.sf(np.abs(np.asarray(t)), np.asarray(freedom)))
 
 
 def _update_per_group_tables(db: DuckDBPyConnection) -> None:
@@ -82,8 +74,10 @@ def _update_per_group_tables(db: DuckDBPyConnection) -> None:
     db.execute("CREATE OR REPLACE TABLE internal.computed AS SELECT group_id FROM groups")
 
 
-def _make(db: DuckDBPyConnection, kind: str, name: str) -> None:
-    db.execute(f"CREATE OR REPLACE {kind} {name} AS {models.select(name)}")
+def _make(db: DuckDBPyConnection, *names: str) -> None:
+    for name in names:
+        kind = next(kind for folder, kind in KINDS.items() if name in models.names(folder))
+        db.execute(f"CREATE OR REPLACE {kind}{name} AS {models.select(name)}")
 
 
 def store_table(db: DuckDBPyConnection, name: str, frame: pl.DataFrame | pa.Table) -> None:

@@ -7,7 +7,7 @@ from overtune_runner.storage import parquet
 from overtune_runner.storage.packs import read_pack
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import Trace, read_trace, trace_key
-from overtune_warehouse.build.ingest import TRIAL_SCHEMA
+from overtune_warehouse.build.ingest import FOLD_LOSSES, TRIAL_SCHEMA
 
 TRIALS_PER_BATCH = 250_000
 FILES_AT_ONCE = 128
@@ -21,7 +21,7 @@ class Traces:
         self._packed = {
             one.header["run_id"]: (version, one)
             for key, version in store.versions("packs").items()
-            for one in read_pack(store, key, TRIAL_SCHEMA.names)
+            for one in read_pack(store, key, TRIAL_SCHEMA.names + FOLD_LOSSES)
         }
         self.damaged: dict[str, str] = {}
 
@@ -44,7 +44,7 @@ class Traces:
         if (version := self._files.get(trace_key(run_id))) is None:
             return self._packed[run_id]
         try:
-            found = read_trace(self._store, run_id, TRIAL_SCHEMA.names)
+            found = read_trace(self._store, run_id, TRIAL_SCHEMA.names + FOLD_LOSSES)
         except parquet.CorruptFileError as error:
             self.damaged[run_id] = str(error)
             return None

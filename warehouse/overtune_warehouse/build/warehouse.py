@@ -17,7 +17,7 @@ from overtune_runner.core.ids import digest
 from overtune_runner.storage.analyses import blocks_of
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import crash_key, read_crash
-from overtune_runner.study.manifest import read_manifests
+from overtune_runner.study.manifest import Manifest, read_manifests
 from overtune_warehouse import models
 from overtune_warehouse.build.ingest import make_batch
 from overtune_warehouse.build.load_analyses import load_analyses, load_explanations
@@ -55,7 +55,7 @@ def build_warehouse(store: Store) -> BuildReport:
                 store.download(WAREHOUSE_KEY, file)
             try:
                 with _open_for_update(file) as db:
-                    report = _update(db, store, listed, pa.concat_tables(manifest.runs for manifest in manifests))
+                    report = _update(db, store, listed, manifests)
                     built = [models.fingerprint(), inputs, report.runs, report.warnings]
                     db.execute(RECORD, built)
                     # Closing would do it too, but says nothing if the disk is full.
@@ -119,12 +119,12 @@ def _open_for_update(file: Path) -> duckdb.DuckDBPyConnection:
 
 
 def _update(
-    db: duckdb.DuckDBPyConnection, store: Store, listed: dict[str, dict[str, str]], planned: pa.Table
+    db: duckdb.DuckDBPyConnection, store: Store, listed: dict[str, dict[str, str]], manifests: list[Manifest]
 ) -> BuildReport:
     # SciPy takes longer to import than finding that there is nothing to do.
     from overtune_warehouse.build.derive import derive_tables, store_table
 
-    traces = Traces(store, listed["traces"])
+    planned, traces = pa.concat_tables(manifest.runs for manifest in manifests), Traces(store, listed["traces"])
     run_ids = list(dict.fromkeys(planned["run_id"].to_pylist()))
     stored = {run_id: version for run_id in run_ids if (version := traces.version(run_id))}
     loaded = dict(db.sql("SELECT run_id, trace_version FROM internal.measured").fetchall())
@@ -148,7 +148,10 @@ def _update(
     _check_one_dataset_per_key(db)
     warnings = load_analyses(db, store, listed["analyses"])
     load_explanations(db, store, listed["explanations"], blocks_of(planned, set(stored)))
-    derive_tables(db)
+    datasets = (pair for manifest in manifests if manifest.study for pair in manifest.study.datasets.items())
+    structured = [key for key, dataset in datasets if dataset.group or dataset.time]
+    store_table(db, "internal.structured", pl.DataFrame({"dataset_key": structured}, {"dataset_key": str}))
+    derive_tables(db, {manifest.name: manifest.study.baseline if manifest.study else None for manifest in manifests})
     warnings += [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)
     return BuildReport(len(stored) - len(traces.damaged), len(new) - len(traces.damaged), warnings)
 

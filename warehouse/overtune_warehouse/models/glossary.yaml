@@ -11,9 +11,18 @@ tables:
   partial_dependence: >-
     The predicted losses over one parameter, averaged over the others where it is active: everywhere and, for the 15
     most important parameters, in up to four regions. `overtune analyze` adds it.
+  contrasts: >-
+    Two arms on one dataset, paired by repetition. It has both orders of every pair that differs in one factor, and each
+    arm against the study's baseline. A difference is the arm's value minus the baseline's. Where their costs differ, a
+    second row (`cut`) takes the costlier run back to the other's cost.
+  effects: >-
+    `contrasts` averaged over datasets: for each metric and, where those differ, over all. `_low`, `_high` and `_p` take
+    the dataset as their unit, and are null for one dataset. `_margin` and `_fixed_p` hold only for these very datasets.
+  experiment_summary: >-
+    Each arm's MOE over an experiment's datasets of one metric, as far as all its arms have a result on them.
   metrics: Each metric, and whether people quote it as a score.
   anova: Do the optimizers' final selected MOEs differ on a dataset? With the ANOVA's two assumptions.
-  friedman: Do the optimizers' final ranks differ over datasets? Friedman's test, with Nemenyi's critical difference.
+  friedman: Do the optimizers' final ranks differ over datasets? Friedman's test, by permutation for under 20 datasets, with Nemenyi's critical difference.
   dataset_correlations: Does overfitting depend on a classification dataset's number of classes, or on its attainable score?
   pareto_fronts: The trials on a run's Pareto front, on validation or on test.
   hypervolumes: >-
@@ -42,9 +51,10 @@ columns:
   scope: A task type, or `all`.
 
   position: Orders groups as the study file does.
-  headline: >-
-    Whether the group speaks for its dataset in the study's findings. Those are the groups of the dataset's
-    first experiment, leaving aside experiments that vary the resampling unless the study has no other.
+  arm: The label of an arm, as in the table `arms`.
+  arms.metric: The metric that the arm tunes for, or that of its first dataset where no dataset is run under several.
+  space: The search space's label.
+  budget: The budget of trials or fits, with any stopping rules.
 
   # Settings
   n_rows: Rows in the dataset.
@@ -61,7 +71,6 @@ columns:
   folds: Folds per trial, which is 1 for holdout.
   reserve: Rows set aside for training and validation, if the study fixes that number.
   default_sizes: Whether the split has the default sizes.
-  has_remedy: Whether the study gives the group an option that the publication lacks.
   settings: The run's settings as JSON, without those left at their defaults.
   run_seed: The seed from which the run's split, search and learners derive theirs.
   data_hash: The content hash of the dataset.
@@ -105,6 +114,11 @@ columns:
   test_loss: The incumbent's test loss.
   selected_test_loss: The incumbent's test loss.
   selected_moe: The incumbent's test loss minus its validation loss.
+  split_luck: The MOE that the run's good trials have by chance on its split. It is null where its mean would not be zero.
+  adjusted_moe: The selected MOE less the split's luck. It has the same expectation and less noise.
+  optimism_p: Two-sided t-test of the adjusted MOE, or else the selected MOE, Holm-corrected over the experiment's datasets.
+  optimistic: Whether that MOE is clearly above zero. It is null with fewer than two runs.
+  mostly_luck: Whether clearly over half of the winner's gain over the constant predictor is gone on the test rows.
   regret: The incumbent's test loss minus the lowest of any trial so far at its fidelity.
   overtuning: The incumbent's test loss minus the lowest of any incumbent so far at its fidelity.
   relative_overtuning: >-
@@ -144,7 +158,7 @@ columns:
   cpu_seconds: CPU seconds, counting a reused trial at what it first cost.
 
   # Trend
-  runs.spearman: Spearman's correlation of iteration and MOE within the run.
+  runs.spearman: Spearman's correlation of iteration and MOE within the run's search. It is null if racing or pruning stopped any trial.
   spearman: Mean of the runs' Spearman correlations of iteration and MOE.
   trend_p: One-sided t-test, across repetitions, that `spearman` is above zero.
   adaptive_p: "`trend_p`, Holm-corrected over the experiment's datasets."
@@ -153,13 +167,30 @@ columns:
   pooled_p: Two-sided p of `pooled_spearman`. It treats trials as independent, which they are not.
 
   # Comparisons
-  baseline: The optimizer compared against.
+  baseline: The arm compared against.
+  comparisons.baseline: The optimizer compared against.
+  factor: "What the two arms differ in: `optimizer`, `resampling`, `space`, `budget`, `metric`, `rule` or `several`."
+  to_baseline: Whether the arm compared against is the study's baseline for this arm.
+  cut: Whether the costlier run of each pair was taken back to the other's cost.
+  same_test_rows: Whether both arms are tested on the same rows. If not, the pairs share less of their luck.
+  contrasts.metric: The metric of every loss in the row. Where the arms were tuned for different ones, it is the baseline's.
+  effects.metric: The datasets' metric. It is null in a row over datasets with different metrics.
+  is_share: Whether the losses are shares of each dataset's constant predictor's, and not in the metric's own unit.
+  overall: Whether the row covers all datasets that the two arms have in common.
+  adjusted_moe_diff: "`moe_diff`, less the difference in the splits' luck where the arms validate on different rows and both have it."
+  overtuning_diff: Mean paired difference in overtuning. It is null for a selection rule.
+  contrasts.test_loss: The arm's test loss.
+  experiment_summary.moe: The adjusted MOE where there is one, and otherwise the selected MOE.
+  dataset_names: The names of the datasets behind the figures.
+  is_adjusted: Whether the split's luck was subtracted on any of the datasets.
+  tested_on: The number of datasets with enough runs for a verdict.
+  trend_tested_on: The number of datasets with a verdict on the trend.
+  optimistic_on: The number of datasets on which the validation score is clearly too optimistic.
+  adaptive_on: The number of datasets on which the MOE clearly rises as the search goes on.
   baseline_group_id: The baseline's group.
   baseline_moe: The baseline's selected MOE.
   test_loss_diff: Mean paired difference in final test loss.
-  test_loss_diff_p: Two-sided paired t-test of `test_loss_diff`, uncorrected.
   moe_diff: Mean paired difference in final selected MOE.
-  moe_diff_p: Two-sided paired t-test of `moe_diff`, uncorrected.
   chance_part: Random search's selected MOE on the same splits.
   adaptive_part: Selected MOE minus the chance part.
   adaptive_share: The adaptive part over the selected MOE. Null unless that is above zero.
@@ -177,7 +208,7 @@ columns:
   friedman_statistic: Friedman's chi-squared, corrected for ties.
   friedman_p: Its p-value.
   critical_difference: Mean ranks that differ by more than this differ at the 5% level (Nemenyi).
-  factor: "`classes`, or `attainable_score`, the best optimizer's mean test score."
+  dataset_correlations.factor: "`classes`, or `attainable_score`, the best optimizer's mean test score."
   measure: What is compared or correlated.
   correlation: Spearman's correlation of factor and measure over datasets.
   correlation_p: Its two-sided p-value, exact for up to seven datasets.
@@ -191,14 +222,15 @@ columns:
   remedies.test_loss: The chosen model's test loss.
   refit_test_loss: Its test loss once it is fitted again on all pooled rows.
   selections.cpu_seconds: CPU seconds of the search up to the choice, and of the rule.
-  baseline_test_loss: Plain BO's test loss.
-  equal_cost: Whether plain BO ran long enough to match the remedy's fits.
-  time_ratio: CPU time over that of plain BO's whole run.
+  baseline_test_loss: The baseline's test loss.
+  equal_cost: Whether both arms are taken at the same number of fits.
+  time_ratio: The arm's CPU time over the baseline's, for whole runs.
   refit_diff: Mean paired difference in test loss, with both choices fitted again on all pooled rows.
   relative_test_diff: "`test_loss_diff` as a share of the constant predictor's loss."
   relative_refit_diff: "`refit_diff` as a share of the constant predictor's loss."
   relative_moe_diff: "`moe_diff` as a share of the constant predictor's loss."
   estimator: "`validation` (no correction), `bootstrap`, `tibshirani` or `nested`."
+  outer_folds: The number of outer folds of nested resampling. It is null for the other estimators.
   estimate: The estimate of the winner's true loss.
   low: Lower end of its 90% interval.
   high: Upper end of its 90% interval.

@@ -27,7 +27,7 @@ from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import Trace, crash_key, read_crash
 from overtune_runner.study.manifest import Manifest, store_manifest
 from overtune_runner.study.spec import Study
-from overtune_warehouse.build.ingest import TRIAL_SCHEMA
+from overtune_warehouse.build.ingest import TRIAL_SCHEMA, make_batch
 from overtune_warehouse.build.traces import Traces
 
 KEPT = [
@@ -40,7 +40,10 @@ def export_study(store: Store, manifest: Manifest, out: Store) -> int:
     """Write a study's export and return its number of runs. The export holds no cell of any dataset."""
     traces = Traces(store)
     run_ids = [run_id for run_id in dict.fromkeys(manifest.runs["run_id"].to_pylist()) if traces.version(run_id)]
-    compact = [_compact(trace) for batch in traces.batches(run_ids) for _, trace in batch]
+    compact = []
+    for batch in traces.batches(run_ids):
+        luck = dict(make_batch(batch)[1].select("run_id", "split_luck").rows())
+        compact += [_compact(trace, luck[trace.header["run_id"]]) for _, trace in batch]
     if traces.damaged:
         raise OvertuneError(f"{next(iter(traces.damaged.values()))} `overtune run` redoes it.")
     if not compact:
@@ -77,8 +80,11 @@ def _write_study(store: Store, study: Study, out: Store) -> None:
     )
 
 
-def _compact(trace: Trace) -> Trace:
-    header = {"propose_seconds": pc.sum(trace.trials["propose_seconds"]).as_py()} | trace.header
+def _compact(trace: Trace, split_luck: float | None) -> Trace:
+    header = {
+        "propose_seconds": pc.sum(trace.trials["propose_seconds"]).as_py(),
+        "split_luck": split_luck,
+    } | trace.header
     trials = with_incumbents(pl.DataFrame(trace.trials.select(KEPT)))
     trials = trials.with_columns(config=pl.when(pl.col("incumbent") == pl.col("iteration")).then("config"))
     # A learner's error can quote the rows that it was given, so only its type is published.

@@ -1,7 +1,7 @@
 """Losses and uncertainties as people quote them."""
 
 import math
-from statistics import fmean
+from collections.abc import Sequence
 from typing import Any
 
 from overtune_runner.core.metrics import STORED_METRICS
@@ -41,32 +41,33 @@ def with_margin(value: float | None, high: float | None, places: int = 3, sign: 
     return f"{number(value, places, sign)} ± {number(high - value, places)}"
 
 
-def quoted_scores(row: dict[str, Any], places: int) -> tuple[str, str, str]:
-    """The validation score, test score and selected MOE of a row of `summary`."""
-    test = as_score(row["test_loss"], row["metric"])
-    high = None if test is None or row["test_loss_high"] is None else test + row["test_loss_high"] - row["test_loss"]
-    return (
-        number(as_score(row["val_loss"], row["metric"]), places),
-        with_margin(test, high, places),
-        with_margin(row["selected_moe"], row["selected_moe_high"], places),
-    )
-
-
-def luck_sentence(rows: list[dict[str, Any]]) -> str | None:
-    """For one dataset's rows of `summary`, if nearly all of the gain over the trivial predictor is gone on test."""
-    if not (rows := [row for row in rows if None not in (row["test_loss"], row["constant_loss"])]):
-        return None
-    chance, val, test = (fmean(row[key] for row in rows) for key in ("constant_loss", "val_loss", "test_loss"))
-    clearly_better = any(row["test_loss_high"] is not None and row["test_loss_high"] < chance for row in rows)
-    if clearly_better or val >= chance or chance - test > (chance - val) / 4:
-        return None
-    metric, places = rows[0]["metric"], decimals(rows[0]["metric"], chance)
-    chance_text, val_text, test_text = (number(as_score(loss, metric), places) for loss in (chance, val, test))
-    return (
-        f"On {rows[0]['dataset']}, the gain is luck: chance level is {chance_text}, and the winners score "
-        f"{val_text} on validation but {test_text} on test."
-    )
-
-
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"
+
+
+def listed(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def quoted_scores(row: dict[str, Any], places: int) -> tuple[str, str, str]:
+    """Return the validation score, the test score and the MOE of a group, with the intervals of the last two."""
+    test = as_score(row["test_loss"], row["metric"])
+    high = None if row["test_loss_high"] is None else test + row["test_loss_high"] - row["test_loss"]
+    val = number(as_score(row["val_loss"], row["metric"]), places)
+    return val, with_margin(test, high, places), with_margin(row["moe"], row["moe_high"], places)
+
+
+def in_unit(row: dict[str, Any], column: str, sign: str = "") -> str:
+    """Word a mean over datasets with its margin: as a percentage if it is a share, and else in the metric's unit."""
+    value, margin, scale = row[column], row[f"{column}_margin"], 100 if row["is_share"] else 1
+    if value is None:
+        return GAP
+    places = 1 if row["is_share"] else 4 if STORED_METRICS[row["metric"]].is_unit_free else significant(value, margin)
+    text = with_margin(scale * value, None if margin is None else scale * (value + margin), places, sign)
+    return f"{text}%" if row["is_share"] else text
+
+
+def significant(value: float, margin: float | None) -> int:
+    """Return the decimals that show three digits of a value or of its margin, whichever is larger."""
+    size = max(abs(value), margin or 0)
+    return min(max(2 - math.floor(math.log10(size)), 0), 12) if size else 0

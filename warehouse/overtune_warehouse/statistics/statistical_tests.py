@@ -1,7 +1,6 @@
 """The tests, as functions of plain arrays. Where a test is undefined, it gives None."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
 from functools import cache
 from itertools import permutations
 
@@ -9,42 +8,13 @@ import numpy as np
 from scipy import stats
 
 from overtune_runner.core.types import Array
+from overtune_warehouse.statistics.inference import ALPHA
 
-ALPHA = 0.05
 EXACT_PAIRS = 7
-
-
-@dataclass(frozen=True)
-class Trend:
-    mean: float | None = None
-    low: float | None = None
-    high: float | None = None
-    p: float | None = None
-
-
-def rising_trend(coefficients: Array) -> Trend:
-    """One-sided t-test of one coefficient per run. Runs are independent; the trials of one run are not."""
-    n = len(coefficients)
-    if n < 2 or _constant(coefficients):
-        return Trend(float(coefficients.mean()) if n else None)
-    mean, error = float(coefficients.mean()), float(coefficients.std(ddof=1) / np.sqrt(n))
-    margin = t_critical(n) * error
-    return Trend(mean, mean - margin, mean + margin, float(stats.t.sf(mean / error, n - 1)))
-
-
-@cache
-def t_critical(n: int) -> float:
-    """For a two-sided 95% interval of a mean of n values."""
-    return float(stats.t.isf(ALPHA / 2, n - 1))
-
-
-def holm(p_values: Sequence[float | None]) -> list[float | None]:
-    """Holm's adjusted p-values. An untested member counts towards the family's size."""
-    adjusted: list[float | None] = [None] * len(p_values)
-    highest = 0.0
-    for rank, (p, position) in enumerate(sorted((p, i) for i, p in enumerate(p_values) if p is not None)):
-        adjusted[position] = highest = max(highest, min(1.0, p * (len(p_values) - rank)))
-    return adjusted
+# Friedman's test counts every order of the ranks up to the first number, and draws the second number of them otherwise.
+COUNTED_ORDERS, DRAWN_ORDERS = 300_000, 9999
+# From this many datasets, the chi-squared distribution is close enough.
+MANY_DATASETS = 20
 
 
 def correlation_p(coefficient: float | None, n: int | None) -> float | None:
@@ -93,7 +63,19 @@ def friedman(losses: Array) -> tuple[float | None, float | None, float | None]:
     if not centred.any():
         return None, None, critical
     statistic = float((k - 1) * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum())
-    return statistic, float(stats.chi2.sf(statistic, k - 1)), critical
+    return statistic, _permutation_p(centred) if n < MANY_DATASETS else float(stats.chi2.sf(statistic, k - 1)), critical
+
+
+def _permutation_p(ranks: Array) -> float:
+    """Return the chance of rank sums that differ this much, if each dataset's ranks were dealt out at random."""
+    (n, k), sums = ranks.shape, ranks[:1]
+    if math.factorial(k) ** (n - 1) <= COUNTED_ORDERS:
+        for row in ranks[1:]:
+            sums = (sums[:, None] + np.array(list(permutations(row)))).reshape(-1, k)
+    else:
+        drawn = np.random.default_rng(0).permuted(np.tile(ranks, (DRAWN_ORDERS, 1, 1)), axis=2)
+        sums = np.vstack([ranks.sum(axis=0), drawn.sum(axis=1)])
+    return float(np.mean((sums**2).sum(axis=1) >= (ranks.sum(axis=0) ** 2).sum() - 1e-9))
 
 
 @cache

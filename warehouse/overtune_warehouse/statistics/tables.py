@@ -10,26 +10,25 @@ from duckdb import DuckDBPyConnection
 from overtune_runner.core.types import TASKS
 from overtune_warehouse.statistics import pareto
 from overtune_warehouse.statistics import statistical_tests as statistics
+from overtune_warehouse.statistics.verdicts import FAMILY, by_experiment, by_group
 
 BLOCK = ["study", "experiment", "resampling"]
 
 
-def trends(db: DuckDBPyConnection) -> pl.DataFrame:
-    """The verdict on adaptive overfitting, which `summary` shows."""
-    groups = db.sql(
-        """SELECT group_id, g.study, g.experiment, g.resampling, g.optimizer, pooled_spearman, scored_trials,
-                  coalesce(list(spearman ORDER BY repetition) FILTER (spearman IS NOT NULL), []) AS coefficients
-           FROM groups g LEFT JOIN runs USING (group_id) LEFT JOIN trial_moe USING (group_id) GROUP BY ALL"""
+def verdicts(db: DuckDBPyConnection) -> pl.DataFrame:
+    """The verdicts on each group, which `summary` shows."""
+    runs = db.sql(
+        """SELECT group_id, g.study, g.experiment, g.resampling, g.optimizer,
+                  spearman, selected_moe, split_luck, val_loss, test_loss, constant_loss
+           FROM groups g LEFT JOIN runs USING (group_id)"""
     ).pl()
-    rows = []
-    for _, family in groups.group_by(*BLOCK, "optimizer"):
-        found = [statistics.rising_trend(values.to_numpy()) for values in family["coefficients"]]
-        adjusted = statistics.holm([trend.p for trend in found])
-        for group, trend, p in zip(family.iter_rows(named=True), found, adjusted, strict=True):
-            pooled_p = statistics.correlation_p(group["pooled_spearman"], group["scored_trials"])
-            rows.append((group["group_id"], trend.mean, trend.low, trend.high, trend.p, p, pooled_p))
-    numbers = ["spearman", "spearman_low", "spearman_high", "trend_p", "adaptive_p", "pooled_p"]
-    return _frame(rows, ["group_id"], [], numbers).with_columns(adaptive=pl.col("adaptive_p") < statistics.ALPHA)
+    pooled = db.sql("SELECT group_id, pooled_spearman, scored_trials FROM trial_moe").fetchall()
+    pooled_p = _frame([(key, statistics.correlation_p(*test)) for key, *test in pooled], ["group_id"], [], ["pooled_p"])
+    return by_group(runs).drop(FAMILY).join(pooled_p, on="group_id", how="left")
+
+
+def experiment_summary(db: DuckDBPyConnection) -> pl.DataFrame:
+    return by_experiment(db.sql("SELECT s.* FROM summary s JOIN groups USING (group_id) ORDER BY position").pl())
 
 
 def anova(db: DuckDBPyConnection) -> pl.DataFrame:
@@ -100,4 +99,4 @@ def _frame(rows: list[Any], texts: list[str], counts: list[str], numbers: list[s
     return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
 
 
-PUBLIC = (anova, friedman, dataset_correlations, pareto.pareto_fronts, pareto.hypervolumes)
+PUBLIC = (experiment_summary, anova, friedman, dataset_correlations, pareto.pareto_fronts, pareto.hypervolumes)

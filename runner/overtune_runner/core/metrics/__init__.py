@@ -1,7 +1,7 @@
 """The metrics by name."""
 
 from overtune_runner.core.errors import OvertuneError, option
-from overtune_runner.core.metrics.base import Metric
+from overtune_runner.core.metrics.base import Metric, unknown_loss
 from overtune_runner.core.registry import registered
 from overtune_runner.core.types import Task
 
@@ -23,7 +23,7 @@ METRICS: dict[str, Metric] = registered(
 )
 # The metric of a benchmark, or of an imported search that does not say what it measured.
 UNKNOWN_METRIC = "loss"
-STORED_METRICS = METRICS | {UNKNOWN_METRIC: Metric("loss", lambda rows: NotImplemented)}
+STORED_METRICS = METRICS | {UNKNOWN_METRIC: Metric("loss", unknown_loss)}
 # These cost next to nothing, so every trial records those that suit its task.
 RECORDED_METRICS = {name: metric for name, metric in METRICS.items() if metric.needs == "labels"}
 DEFAULT_METRICS = ("accuracy", "rmse")

@@ -42,6 +42,10 @@ class Predictions:
         return np.split(self.weights @ np.hstack([is_true & is_predicted, is_true, is_predicted]), 3, axis=1)
 
 
+def unknown_loss(rows: Predictions) -> Any:
+    raise TypeError("A benchmark or another tool gives these losses, and overtune cannot compute them.")
+
+
 @dataclass(frozen=True)
 class Metric:
     """A metric is kept as a loss, so lower is better. A score s, such as accuracy, is stored as 1 - s."""
@@ -53,6 +57,8 @@ class Metric:
     # The power of the target's unit in the loss.
     unit_power: int = 0
     needs: Literal["labels", "scores", "probabilities", "costs"] = "labels"
+    # The loss to this power is a mean over the rows. It is None if no power is, as for ROC AUC.
+    row_mean_power: int | None = None
     # The best constant prediction for a regression target.
     centre: Callable[[Array], Any] = np.mean
     # The name of scikit-learn's scorer, where that differs from ours.
@@ -62,6 +68,11 @@ class Metric:
     def is_rate(self) -> bool:
         """Whether the loss lies between 0 and 1, as a share of rows or of pairs does."""
         return self.higher_is_better and not self.for_regression
+
+    @property
+    def is_unit_free(self) -> bool:
+        """Whether its losses on different datasets can be averaged as they are."""
+        return self.unit_power == 0 and self.loss is not unknown_loss
 
     @property
     def needs_scores(self) -> bool:

@@ -22,11 +22,11 @@ def _shortfall(rows: Predictions, denominators: Array, among: Array | None = Non
     return 1 - (correct / np.where(denominators, denominators, 1) * among).sum(axis=-1) / among.sum(axis=-1)
 
 
-ACCURACY = Metric("accuracy", _error_rate, higher_is_better=True)
+ACCURACY = Metric("accuracy", _error_rate, higher_is_better=True, row_mean_power=1)
 BALANCED_ACCURACY = Metric(
     "balanced accuracy", lambda rows: _shortfall(rows, true := rows.class_counts[1], true > 0), higher_is_better=True
 )
 PRECISION = Metric("precision", lambda rows: _shortfall(rows, rows.class_counts[2]), higher_is_better=True)
 RECALL = Metric("recall", lambda rows: _shortfall(rows, rows.class_counts[1]), higher_is_better=True)
 F1 = Metric("F1", lambda rows: _shortfall(rows, np.mean(rows.class_counts[1:], axis=0)), higher_is_better=True)
-COST = Metric("cost", lambda rows: rows.mean(rows.costs[rows.truth, rows.labels]), needs="costs")
+COST = Metric("cost", lambda rows: rows.mean(rows.costs[rows.truth, rows.labels]), needs="costs", row_mean_power=1)

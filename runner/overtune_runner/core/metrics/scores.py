@@ -44,5 +44,5 @@ def _area_under_roc(truth: Array, scores: Array, weights: Array | None) -> Any:
 ROC_AUC = Metric(
     "ROC AUC", lambda rows: 1 - _area_under_roc(rows.truth, rows.predicted, rows.weights), True, needs="scores"
 )
-LOG_LOSS = Metric("log loss", _log_loss, needs="probabilities", scorer_name="neg_log_loss")
-BRIER = Metric("Brier score", _brier_score, needs="probabilities", scorer_name="neg_brier_score")
+LOG_LOSS = Metric("log loss", _log_loss, needs="probabilities", row_mean_power=1, scorer_name="neg_log_loss")
+BRIER = Metric("Brier score", _brier_score, needs="probabilities", row_mean_power=1, scorer_name="neg_brier_score")

@@ -22,8 +22,10 @@ def _unexplained_share(rows: Predictions) -> Any:
     return np.where(variance > 0, error / np.where(variance > 0, variance, 1), error > 0)
 
 
-_error = partial(Metric, for_regression=True, unit_power=1)
-RMSE = _error("RMSE", lambda rows: _squared_error(rows) ** 0.5, scorer_name="neg_root_mean_squared_error")
+_error = partial(Metric, for_regression=True, unit_power=1, row_mean_power=1)
+RMSE = _error(
+    "RMSE", lambda rows: _squared_error(rows) ** 0.5, row_mean_power=2, scorer_name="neg_root_mean_squared_error"
+)
 MAE = _error("MAE", _absolute_error, centre=np.median, scorer_name="neg_mean_absolute_error")
 MSE = _error("MSE", _squared_error, unit_power=2, scorer_name="neg_mean_squared_error")
 R2 = Metric("R²", _unexplained_share, higher_is_better=True, for_regression=True)

@@ -1,9 +1,5 @@
--- The sets of groups that are compared over datasets: each experiment's, by resampling, and under the
--- name '(headline)' the study's headline groups.
-WITH members AS (
-    SELECT group_id, study, experiment, resampling, dataset, task, optimizer FROM groups
-    UNION ALL
-    SELECT group_id, study, '(headline)', '(headline)', dataset, task, optimizer FROM groups WHERE headline
-)
-SELECT *, count(DISTINCT optimizer) OVER (PARTITION BY study, experiment, resampling) AS optimizers
-FROM members
+-- The sets of groups whose optimizers are ranked over datasets: those of one experiment and resampling.
+SELECT
+    group_id, study, experiment, resampling, dataset, task, optimizer,
+    count(DISTINCT optimizer) OVER (PARTITION BY study, experiment, resampling) AS optimizers
+FROM groups

@@ -1,6 +1,6 @@
 -- How well each estimator predicts the winner's test loss in each group.
 SELECT
-    group_id, study, experiment, dataset, task, optimizer, resampling, metric, estimator,
+    group_id, study, experiment, dataset, task, optimizer, resampling, metric, estimator, outer_folds,
     count(*) AS repetitions,
     avg(e.test_loss - estimate) AS bias,
     standard_error(e.test_loss - estimate) AS bias_se,
@@ -12,4 +12,4 @@ SELECT
 FROM estimates e JOIN runs USING (run_id)
 WHERE e.test_loss IS NOT NULL
 GROUP BY ALL
-ORDER BY study, experiment, dataset, resampling, optimizer, estimator
+ORDER BY study, experiment, dataset, resampling, optimizer, estimator, outer_folds

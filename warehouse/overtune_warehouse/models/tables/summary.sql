@@ -24,7 +24,7 @@ WITH finals AS (
     GROUP BY group_id
 )
 SELECT
-    group_id, study, experiment, dataset, openml_id, task, optimizer, resampling, metric,
+    group_id, study, experiment, dataset, openml_id, task, optimizer, resampling, metric, arm,
     repetitions, failed_runs, missing_runs, trials, failed_trials, diverged_trials,
     val_loss,
     test_loss, test_loss_se,
@@ -35,6 +35,11 @@ SELECT
     selected_moe - margin(selected_moe_se, repetitions) AS selected_moe_low,
     selected_moe + margin(selected_moe_se, repetitions) AS selected_moe_high,
     median_selected_moe,
+    CASE WHEN is_adjusted THEN v.moe END AS adjusted_moe,
+    CASE WHEN is_adjusted THEN moe_se END AS adjusted_moe_se,
+    CASE WHEN is_adjusted THEN moe_low END AS adjusted_moe_low,
+    CASE WHEN is_adjusted THEN moe_high END AS adjusted_moe_high,
+    optimism_p, optimistic, mostly_luck,
     regret, regret_se, overtuning, overtuning_se, median_relative_overtuning, overtuned_share,
     avg_moe, median_moe, trimmed_moe, constant_loss,
     spearman, spearman_low, spearman_high, trend_p, adaptive_p, adaptive, pooled_spearman, pooled_p
@@ -42,5 +47,6 @@ FROM finals
 JOIN groups USING (group_id)
 JOIN (SELECT group_id, failed_runs, missing_runs FROM coverage) USING (group_id)
 LEFT JOIN trial_moe USING (group_id)
-LEFT JOIN internal.trends USING (group_id)
+LEFT JOIN internal.verdicts v USING (group_id)
+JOIN (SELECT group_id, arm FROM internal.group_arms WHERE rule = 'incumbent') USING (group_id)
 ORDER BY study, experiment, dataset, resampling, optimizer

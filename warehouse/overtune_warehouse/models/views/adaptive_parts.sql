@@ -10,4 +10,4 @@ SELECT
 FROM comparisons c
 JOIN groups baseline ON baseline.group_id = baseline_group_id
 WHERE baseline.optimizer_name = 'random'
-QUALIFY row_number() OVER (PARTITION BY c.group_id ORDER BY baseline.optimizer) = 1
+QUALIFY row_number() OVER (PARTITION BY c.group_id ORDER BY baseline.position) = 1
