@@ -17,6 +17,7 @@ PAGES = [
     "",
     "dataset",
     "ranks",
+    "compare",
     "resampling",
     "optimizers",
     "explanations",
@@ -86,8 +87,8 @@ def select(page, label, option):
 CUT_OFF = """() => {
     const main = document.querySelector('[data-testid="stMain"]'), cut = [];
     for (const chart of main.querySelectorAll('[data-testid="stVegaLiteChart"]')) {
-        const frame = chart.getBoundingClientRect(), drawn = chart.querySelector('svg')?.getBoundingClientRect() ??
-        frame;
+        const frame = chart.getBoundingClientRect();
+        const drawn = chart.querySelector('svg')?.getBoundingClientRect() ?? frame;
         for (const text of chart.querySelectorAll('svg text')) {
             const box = text.getBoundingClientRect();
             if (!box.width || getComputedStyle(text).opacity === '0') continue;

@@ -18,12 +18,14 @@ IMPORTED = """
     WHERE r.study = $study AND r.run_seed IS NULL AND run_id = coalesce($run, run_id)
     ORDER BY r.dataset, r.optimizer
 """
+QUESTION = "Is the tuned score real?"
 NOT_STORED = (
     "An earlier release imported this search without its verdict. To add it, run overtune audit with --store again."
 )
 
 
 class AuditedSearch(NamedTuple):
+    run_id: str
     name: str
     sentences: list[str]
     # The cells are text, as the terminal prints them.
@@ -39,7 +41,9 @@ def audited_searches(view: StudyView, run_id: str | None = None) -> list[Audited
         sentences = [opening_sentence(run["dataset"], verdict), *verdict_sentences(verdict)]
         headers, rows = values_table(verdict)
         table = pl.DataFrame(rows, headers, orient="row")
-        searches.append(AuditedSearch(run["dataset"], sentences if stored else [*sentences, NOT_STORED], table))
+        searches.append(
+            AuditedSearch(run["run_id"], run["dataset"], sentences if stored else [*sentences, NOT_STORED], table)
+        )
     return searches
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import altair as alt
 import vl_convert
 
+from overtune_app.audited import QUESTION, audited_searches
 from overtune_app.figures import overview
 from overtune_app.figures.comparisons import figures_of
 from overtune_app.figures.marks import Figure
@@ -40,18 +41,29 @@ def write_report(view: StudyView, folder: Path) -> Path:
         table = table.drop("^.*group_id$", "study", strict=False)
         for suffix, render in ((".csv", to_csv), (".tex", to_latex)):
             (folder / "tables" / (name + suffix)).write_text(render(table), encoding="utf-8")
-    body = "".join(_section(one.question, one.answer, one.details, figures_of(view, one)) for one in findings(view))
-    if len(check := view.table("publication_check")):
-        figures = overview.against_publication(view, check)
-        body += _section("Do we reproduce the publication?", publication_sentences(check), [], figures)
+    body = _verdicts(view) or f"{_findings(view)}<h2>All results</h2>{as_html(results)}"
     page = folder / "report.html"
     page.write_text(
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(view.name)}: overtune findings</title>'
-        f"<style>{TABLE_STYLE}{STYLE}</style><h1>Findings of {escape(view.name)}</h1><p>{escape(TERMS)}</p>"
-        f'<p class="note">{escape(progress_sentence(view))}</p>{body}<h2>All results</h2>{as_html(results)}</html>',
+        f"<style>{TABLE_STYLE}{STYLE}</style><h1>Findings of {escape(view.name)}</h1>{body}</html>",
         encoding="utf-8",
     )
     return page
+
+
+def _verdicts(view: StudyView) -> str:
+    return "".join(
+        _section(QUESTION, search.sentences[:1], search.sentences[1:], []) + as_html(search.table)
+        for search in audited_searches(view)
+    )
+
+
+def _findings(view: StudyView) -> str:
+    sections = [_section(one.question, one.answer, one.details, figures_of(view, one)) for one in findings(view)]
+    if len(check := view.table("publication_check")):
+        figures = overview.against_publication(view, check)
+        sections.append(_section("Do we reproduce the publication?", publication_sentences(check), [], figures))
+    return f'<p>{escape(TERMS)}</p><p class="note">{escape(progress_sentence(view))}</p>{"".join(sections)}'
 
 
 def _section(question: str, answer: list[str], details: list[str], figures: list[Figure]) -> str:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import polars as pl
 import streamlit as st
 
+from overtune_app.audited import AuditedSearch
 from overtune_app.figures.comparisons import figures_of
 from overtune_app.figures.marks import Figure
 from overtune_app.study_view import MAX_COLOURS, StudyView
@@ -130,6 +131,17 @@ def show_finding(view: StudyView, finding: Finding, with_figures: bool = True) -
     if finding.details:
         st.html(f'<ul class="details">{"".join(f"<li>{escape(detail)}</li>" for detail in finding.details)}</ul>')
     show_figures(figures_of(view, finding) if with_figures else [])
+
+
+def show_verdict(search: AuditedSearch) -> None:
+    opening, *others = search.sentences
+    prose(opening)
+    left, right = st.columns(2, gap="large")
+    with left:
+        show_table(search.table, f"verdict-{search.run_id}")
+    with right:
+        for sentence in others:
+            prose(sentence)
 
 
 def show_table(rows: pl.DataFrame, name: str, verbatim: bool = False) -> None:

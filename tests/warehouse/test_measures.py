@@ -66,6 +66,7 @@ def incumbents(openml_id, optimizer, resampling="holdout", upto=None):
 
 def t_test(values, allowance=0):
     """`allowance` times the values' variance is added to that of their mean, for the luck of the table itself."""
+    values = np.asarray(values)
     widened = values.mean() + (values - values.mean()) * np.sqrt(1 + len(values) * allowance)
     return stats.ttest_1samp(widened, 0)
 

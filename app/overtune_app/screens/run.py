@@ -7,12 +7,12 @@ import altair as alt
 import polars as pl
 import streamlit as st
 
-from overtune_app.audited import AuditedSearch, audited_searches
+from overtune_app.audited import audited_searches
 from overtune_app.figures import curves, marks
 from overtune_app.figures.marks import Figure
 from overtune_app.replay_code import replay_code
 from overtune_app.study_view import StudyView
-from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table
+from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table, show_verdict
 from overtune_warehouse.output.wording import as_score, count, decimals, higher_is_better, metric_title, number
 
 # The columns of the table of trials, with their headings.
@@ -41,7 +41,7 @@ def show(view: StudyView) -> None:
     run = narrow(runs, "dataset", "experiment", "resampling", "optimizer", "repetition").row(0, named=True)
     trials = view.warehouse.query("FROM trials WHERE run_id = $run ORDER BY iteration", run=run["run_id"])
     if audited := audited_searches(view, run["run_id"]):
-        _show_verdict(audited[0])
+        show_verdict(audited[0])
     else:
         prose(_answer(run))
     if run["incumbent"] is not None:
@@ -90,17 +90,6 @@ def _answer(run: dict[str, Any]) -> str:
         return f"{won}. It has no test score."
     moe, regret, overtuning = (number(run[key], places) for key in ("selected_moe", "regret", "overtuning"))
     return f"{won} and {test} on test. Its MOE is {moe}, its regret {regret} and its overtuning {overtuning}."
-
-
-def _show_verdict(search: AuditedSearch) -> None:
-    opening, *others = search.sentences
-    prose(opening)
-    left, right = st.columns(2, gap="large")
-    with left:
-        show_table(search.table, "verdict")
-    with right:
-        for sentence in others:
-            prose(sentence)
 
 
 def _choose_trial(run: dict[str, Any], trials: pl.DataFrame) -> dict[str, Any]:

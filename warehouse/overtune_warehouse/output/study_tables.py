@@ -9,7 +9,7 @@ from overtune_warehouse.reading import Warehouse
 
 TOTALS = """
     SELECT count(*) AS planned, count(val_loss) AS done, count(trials) - done AS failed,
-           planned - count(trials) AS missing, coalesce(sum(cpu_seconds), 0) / 3600 AS core_hours,
+           coalesce(sum(cpu_seconds), 0) / 3600 AS core_hours,
            coalesce(sum(trials), 0)::BIGINT AS trials, coalesce(sum(failed_trials), 0)::BIGINT AS failed_trials
     FROM (SELECT DISTINCT run_id FROM internal.planned WHERE study = $study) LEFT JOIN internal.measured USING (run_id)
 """
