@@ -4,6 +4,8 @@ from playwright.sync_api import expect
 
 from browser import settled
 
+CHARTS = '[data-testid="stVegaLiteChart"]'
+
 
 def go(page, title):
     page.get_by_role("link", name=title, exact=True).click()
@@ -22,3 +24,14 @@ def main_of(page):
 
 def selection(page, label):
     return page.locator('[data-testid="stSelectbox"]', has=page.get_by_text(label, exact=True)).first.locator("input")
+
+
+def text_of(page):
+    return main_of(page).inner_text()
+
+
+def cells_of(table):
+    rows = table.evaluate(
+        "table => [...table.querySelectorAll('tr')].map(row => [...row.cells].map(c => c.textContent))"
+    )
+    return list(map(tuple, rows))

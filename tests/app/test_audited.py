@@ -1,5 +1,6 @@
 """An audited search's verdict reaches the app as the terminal printed it."""
 
+import html
 import json
 import shutil
 
@@ -15,7 +16,7 @@ from overtune_runner.storage.trace import read_trace
 from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, in_process, study_of
-from visiting import main_of, visit
+from visiting import go, main_of, visit
 
 OPTIONS = {"tested": ["--test", "test", "--metric", "accuracy", "--val-size", 200], "untested": []}
 
@@ -38,7 +39,7 @@ def test_a_store_and_its_export_give_the_terminals_verdict(kind, tmp_path):
     printed = audit_into_store(tmp_path, OPTIONS[kind])
     in_process("export", cwd=tmp_path)
     for location in ("results", "export"):
-        ((name, (opening, *sentences), table),) = searches_in(tmp_path / location)
+        ((_, name, (opening, *sentences), table),) = searches_in(tmp_path / location)
         lines = [opening, *map(" ".join, [table.columns, *table.rows()]), *sentences]
         assert [line.split() for line in lines] == [line.split() for line in printed] and opening.startswith(name)
     (trace,) = (tmp_path / "results/traces").iterdir()
@@ -54,10 +55,18 @@ def test_an_ordinary_study_has_no_verdict_and_an_earlier_import_says_that_it_lac
 
 
 @pytest.mark.slow
-def test_the_page_one_run_shows_the_verdict(page, tmp_path, free_port):
+def test_the_pages_show_the_verdict(page, tmp_path, free_port):
     opening, _, *others = audit_into_store(tmp_path, OPTIONS["tested"])
     with serving_app(port := free_port(), "--store", tmp_path / "results", "--no-build"):
         shown = main_of(visit(page, f"http://127.0.0.1:{port}/run"))
         for sentence in (opening, *others[3:], "had 1 failed trial."):
             expect(shown).to_contain_text(sentence)
-        expect(shown.locator("canvas td").nth(1)).to_have_text("80.00")
+        expect(shown.locator("td").nth(1)).to_have_text("80.00")
+        expect(main_of(go(page, "Findings"))).to_contain_text(others[-1])
+
+
+def test_the_report_gives_the_verdict_and_no_empty_table(tmp_path):
+    opening, *_, last = audit_into_store(tmp_path, OPTIONS["untested"])
+    in_process("report", cwd=tmp_path)
+    text = html.unescape((tmp_path / "report/report.html").read_text())
+    assert opening in text and last in text and "All results" not in text

@@ -10,36 +10,15 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.synthetic import drifting_losses, fill_store
-from browser import PAGES, open_browser, select, serving_app, settled
+from browser import CUT_OFF, PAGES, select, serving_app, settled
 from overtune_runner.storage.store import Store
 from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
 from support import overtune, study_of
+from visiting import CHARTS, cells_of, go, text_of, visit
 
 pytestmark = pytest.mark.xdist_group("pages")
 HOSTILE = "=1+1 <b>x</b> *y* :red[z] '; --"
-CHARTS = '[data-testid="stVegaLiteChart"]'
-expect.set_options(timeout=40_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    page, outside = browser.new_page(viewport={"width": 1500, "height": 900}), []
-
-    def keep_inside(route):
-        outside.append(route.request.url)
-        route.abort()
-
-    page.route(lambda url: urlsplit(url).hostname != "127.0.0.1", keep_inside)
-    yield page
-    page.close()
-    assert not outside
 
 
 @pytest.fixture(scope="module")
@@ -47,16 +26,6 @@ def demo(tmp_path_factory, free_port):
     cache, port = tmp_path_factory.mktemp("cache"), free_port()
     with serving_app(port, "--demo", XDG_CACHE_HOME=str(cache), HOME=str(cache)) as process:
         yield f"http://127.0.0.1:{port}", Warehouse(Store(next(cache.rglob("demo")))), process
-
-
-def go(page, title):
-    page.get_by_role("link", name=title, exact=True).click()
-    expect(page.locator("h1")).to_have_text(title)
-    return settled(page)
-
-
-def text_of(page):
-    return page.inner_text('[data-testid="stMain"]')
 
 
 def test_the_app_listens_on_loopback_and_loads_no_learner(demo, page):
@@ -74,7 +43,7 @@ def test_the_findings_quote_the_warehouse(demo, page):
     address, warehouse, _ = demo
     page.goto(address)
     mean = warehouse.query(
-        "SELECT avg(selected_moe) FROM summary WHERE experiment = 'classification' AND optimizer = 'bo'"
+        "SELECT avg(adjusted_moe) FROM summary WHERE experiment = 'classification' AND optimizer = 'bo'"
     )
     assert f"{mean.item():.4f} ± " in text_of(settled(page))
     assert page.locator("h3").count() == 8 and page.locator(CHARTS).count() >= 8
@@ -93,8 +62,10 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
     assert parse_qs(urlsplit(page.url).query).items() >= {"dataset": ["vehicle"], "range": ["best"]}.items()
     with page.expect_download() as download:
         settled(page).get_by_role("button", name="Download CSV").first.click()
-    expected = warehouse.query("FROM summary WHERE dataset = 'vehicle'")["selected_moe"]
-    assert sorted(pl.read_csv(download.value.path())["selected_moe"]) == pytest.approx(sorted(expected))
+    saved = pl.read_csv(download.value.path(), infer_schema=False)
+    assert [tuple(saved.columns), *saved.rows()] == cells_of(page.locator(".table").first)
+    expected = warehouse.query("FROM summary WHERE dataset = 'vehicle'")["adjusted_moe"]
+    assert sorted(float(cell.split()[0]) for cell in saved["MOE"]) == pytest.approx(sorted(expected), abs=5e-5)
 
     go(page, "One run")
     select(page, "Optimizer", "bo")
@@ -108,7 +79,7 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
 def test_the_other_pages(demo, page):
     page.goto(demo[0] + "/ranks")
     assert "Ranks: regression" in text_of(settled(page))
-    select(page, "Compare", "regression, holdout")
+    select(page, "Experiment", "regression")
     expect(page.get_by_text("Ranks: binary")).to_have_count(0)
     assert go(page, "Validation size and CV").locator(CHARTS).count() == 9
     assert "within 3 standard errors" in text_of(go(page, "Against the publication"))
@@ -124,25 +95,55 @@ def test_the_other_pages(demo, page):
     expect(page.get_by_text("Average rank of the incumbent")).to_be_visible()
 
 
-def test_the_pages_for_optimizers_explanations_and_remedies(demo, page):
+def test_the_optimizers_page_opens_with_its_answer_and_puts_the_worst_first(demo, page):
     address, warehouse, _ = demo
-    page.goto(f"{address}/optimizers?study=which-optimizer&dataset=diabetes")
-    assert settled(page).locator(CHARTS).count() == 5
+    visit(page, f"{address}/optimizers?study=which-optimizer&dataset=diabetes")
+    worst = warehouse.query("FROM optimizer_ranking WHERE study = 'which-optimizer' ORDER BY relative_moe DESC")[
+        0, "arm"
+    ]
+    assert f"the MOE is highest with {worst}," in page.locator('[data-testid="stMain"] p').first.inner_text()
+    assert page.locator("h3").first.inner_text() == "By family" and "multi-fidelity" in text_of(page)
+    assert cells_of(page.locator(".table").first)[1][0] == worst
     select(page, "Optimizer", "parego")
     expect(page).to_have_url(re.compile("optimizer=parego"))
-    assert go(page, "Explanations").locator(CHARTS).count() >= 6
+
+
+def test_the_pages_for_explanations_and_remedies(demo, page):
+    visit(page, f"{demo[0]}/explanations?study=which-optimizer&dataset=diabetes")
+    assert page.locator(CHARTS).count() >= 6
     select(page, "Dataset", "All datasets")
     expect(page.get_by_text("The best defaults")).to_be_visible()
     select(go(page, "Remedies"), "Study", "what-helps")
-    better = (
-        warehouse.query("FROM remedy_ranking WHERE (optimizer, resampling, rule) = ('bo', 'holdout', 'ensemble')")[
-            "relative_refit_diff_high"
-        ].item()
-        < 0
-    )
     expect(page.get_by_text("Which estimate of the true loss")).to_be_visible()
     expect(page.locator(CHARTS)).to_have_count(4)
-    assert ("ensemble" in text_of(settled(page)).partition("Clearly better")[2].partition("Clearly worse")[0]) == better
+    assert "out of date" not in text_of(settled(page))
+
+
+def test_any_two_arms_are_compared(demo, page):
+    address, warehouse, _ = demo
+    visit(page, f"{address}/compare?study=which-optimizer&arm=tpe&against=sobol")
+    header, *rows = cells_of(page.locator(".table").first)
+    plain = warehouse.query(
+        """SELECT dataset, avg(a.test_loss - b.test_loss) FROM runs a JOIN runs b USING (study, dataset, repetition)
+           WHERE (study, a.optimizer, b.optimizer) = ('which-optimizer', 'tpe', 'sobol') GROUP BY dataset"""
+    )
+    (place,) = (place for place, name in enumerate(header) if "test loss" in name.lower())
+    shown = {row[0]: float(row[place].split()[0]) for row in rows}
+    assert shown == pytest.approx(dict(plain.rows()), rel=0.01, abs=5e-5)
+    select(page, "Against", "tpe")
+    expect(page.get_by_text("Choose two different arms.")).to_be_visible()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("study", ["reproduce", "what-helps", "which-optimizer"])
+def test_nothing_is_cut_off_on_a_laptop_and_no_heading_is_a_raw_name(study, demo, page):
+    visit(page, f"{demo[0]}/?study={study}")
+    titles = page.locator('[data-testid="stSidebarNavLink"]').all_inner_texts()
+    assert len(titles) == len(PAGES)
+    for title in titles:
+        assert go(page, title).evaluate(CUT_OFF) == [], title
+        assert not re.search(r"(?<![\d,.])1 (failed )?(trial|run|dataset|pair|case)s", text_of(page)), title
+        assert not [name for name in page.locator(".table th").all_inner_texts() if "_" in name or name.islower()]
 
 
 @pytest.mark.slow
@@ -170,7 +171,7 @@ def test_imported_searches_open_on_every_page(page, tmp_path, free_port):
                 text_of(go(page, title))
                 for title in settled(page).locator('[data-testid="stSidebarNavLink"]').all_inner_texts()
             ]
-            assert sum(words in text for text in texts) == 1
+            assert words in texts[0] and sum(words in text for text in texts) == 2
 
 
 @pytest.mark.slow
@@ -208,14 +209,14 @@ def test_an_open_app_follows_a_store_from_empty_through_partial_to_full(page, tm
         fill_store(store, study, partial)
         build_warehouse(store)
         texts = every_page()
-        assert "From 2 of 12 runs" in texts["Findings"] and "at least two repetitions" in texts["Findings"]
+        assert "rests on 2 of 12 runs" in texts["Findings"] and "at least two repetitions" in texts["Findings"]
         assert f"with {HOSTILE}" in texts["Findings"]
         assert not any(word in text.split() for text in texts.values() for word in ("nan", "None"))
 
         go(page, "Findings")
         fill_store(store, study)
         build_warehouse(store)
-        expect(page.get_by_text("From 12 of 12 runs")).to_be_visible()
+        expect(page.get_by_text("rests on 12 of 12 runs")).to_be_visible()
 
 
 def test_viewers_who_query_at_once_get_their_own_answers(demo):
