@@ -30,7 +30,7 @@ def _network(features: str, layers: int, alpha: float, steps: int) -> Config:
     return _config("Network", features, units=32, layers=layers, alpha=alpha, max_iter=steps)
 
 
-# These are roughly in order of gain to the blend per second, on other datasets than docs/tune.md reports on.
+# These are roughly in order of gain to the blend per second, on other datasets than docs/findings.md reports on.
 PORTFOLIO = [
     _config("Linear", "quantile", alpha=10.0),
     _boosting("ordinal", 50, 0.12, 12, 10, 0.4),

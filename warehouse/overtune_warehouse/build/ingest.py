@@ -17,7 +17,7 @@ from overtune_warehouse.statistics.luck import FACTS, luck_facts, split_luck
 TRIAL_SCHEMA = pa.schema(field for field in trace.SCHEMA if not field.name.endswith("_fold_losses"))
 # A regression trial has diverged when its loss is this many times the constant predictor's.
 DIVERGENCE = 10
-PUBLISHED_TRIALS = 250
+PLAIN_OPTIONS = {"name", "noise_rate", "scale", "folds", "train_size", "val_size", "reserve"}
 # The columns that a build reads but does not keep.
 FOLD_LOSSES = ["val_fold_losses", "test_fold_losses"]
 HEADER_SCHEMA: dict[str, Any] = {
@@ -30,7 +30,7 @@ HEADER_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("n_pool", "n_ranked"), pl.Int64),
     **FACTS,
     **dict.fromkeys(("noise_rate", "constant_loss", "cpu_seconds", "propose_seconds", "split_luck"), pl.Float64),
-    **dict.fromkeys(("limit_fired", "default_sizes", "as_published", "has_rescoring", "is_regression"), pl.Boolean),
+    **dict.fromkeys(("limit_fired", "default_sizes", "has_remedy", "has_rescoring", "is_regression"), pl.Boolean),
 }
 
 
@@ -108,10 +108,8 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
             # The number of rows that have a say in the ranking of the trials.
             "n_ranked": n_pool if spec and (spec.reshuffle or spec.rescoring_fits) else n_val,
             "has_rescoring": bool(spec and spec.rescoring_fits),
-            "as_published": header["settings"]["iterations"] == PUBLISHED_TRIALS
-            and optimizer.keys() <= {"name", "scale"}
-            and resampling.keys() == {"name"}
-            and header["settings"].keys().isdisjoint({"fits", "stop", "learners", "space"}),
+            "has_remedy": bool({*optimizer, *resampling} - PLAIN_OPTIONS)
+            or bool(header["settings"].keys() & {"fits", "stop", "learners", "space"}),
             "iterations": header["settings"]["iterations"],
             "results_version": header["settings"].get("results_version"),
             "is_regression": header["task"] == "regression",

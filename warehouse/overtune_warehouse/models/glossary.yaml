@@ -51,6 +51,9 @@ columns:
   scope: A task type, or `all`.
 
   position: Orders groups as the study file does.
+  headline: >-
+    Marks one group for each dataset and optimizer: those of the dataset's first experiment, leaving aside
+    experiments that vary the resampling unless the study has no other.
   arm: The label of an arm, as in the table `arms`.
   arms.metric: The metric that the arm tunes for, or that of its first dataset where no dataset is run under several.
   space: The search space's label.
@@ -71,6 +74,7 @@ columns:
   folds: Folds per trial, which is 1 for holdout.
   reserve: Rows set aside for training and validation, if the study fixes that number.
   default_sizes: Whether the split has the default sizes.
+  has_remedy: Whether the study gives the group an option that the publication lacks.
   settings: The run's settings as JSON, without those left at their defaults.
   run_seed: The seed from which the run's split, search and learners derive theirs.
   data_hash: The content hash of the dataset.

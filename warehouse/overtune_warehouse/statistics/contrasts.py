@@ -133,4 +133,5 @@ def _table_variance(differences: pl.Expr, moe_differences: pl.Expr) -> pl.Expr:
 
 
 def _variance_left_within_runs(differences: pl.Expr) -> pl.Expr:
-    return WITHIN_RUN_SHARE * differences.var() * (pl.max("n_val") / pl.max("n_rows")).fill_null(0)
+    validated = pl.max_horizontal("n_val", "n_val_b").max() / pl.max("n_rows")
+    return WITHIN_RUN_SHARE * differences.var() * validated.fill_null(0)

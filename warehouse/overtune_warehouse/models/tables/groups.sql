@@ -1,23 +1,36 @@
 -- One row per planned group: the runs of one experiment that differ only in repetition.
+WITH grouped AS (
+    SELECT
+        -- The traces' versions are part of the id, so rows computed under it never go stale.
+        md5(to_json([study, experiment, dataset, optimizer, resampling])::VARCHAR
+            || string_agg(run_id || coalesce(trace_version, '?'), '' ORDER BY repetition))[:16] AS group_id,
+        study, experiment, dataset, openml_id, task, optimizer, resampling, metric,
+        n_rows, n_features, n_classes,
+        any_value(optimizer_name) AS optimizer_name,
+        any_value(family) AS family,
+        any_value(noise_rate) AS noise_rate,
+        any_value(noise_scale) AS noise_scale,
+        any_value(resampling_name) AS resampling_name,
+        any_value(folds) AS folds,
+        any_value(reserve) AS reserve,
+        any_value(default_sizes) AS default_sizes,
+        any_value(has_remedy) AS has_remedy,
+        any_value(n_train) AS n_train,
+        any_value(n_val) AS n_val,
+        any_value(n_test) AS n_test,
+        any_value(iterations) AS iterations,
+        min(planned.rowid) AS position
+    FROM internal.planned
+    LEFT JOIN internal.measured USING (run_id)
+    GROUP BY study, experiment, dataset, openml_id, task, optimizer, resampling, metric, n_rows, n_features, n_classes
+),
+placed AS (
+    SELECT *, count(DISTINCT resampling) OVER (PARTITION BY study, experiment) > 1 AS varies_resampling
+    FROM grouped
+)
 SELECT
-    -- The traces' versions are part of the id, so rows computed under it never go stale.
-    md5(to_json([study, experiment, dataset, optimizer, resampling])::VARCHAR
-        || string_agg(run_id || coalesce(trace_version, '?'), '' ORDER BY repetition))[:16] AS group_id,
-    study, experiment, dataset, openml_id, task, optimizer, resampling, metric,
-    n_rows, n_features, n_classes,
-    any_value(optimizer_name) AS optimizer_name,
-    any_value(family) AS family,
-    any_value(noise_rate) AS noise_rate,
-    any_value(noise_scale) AS noise_scale,
-    any_value(resampling_name) AS resampling_name,
-    any_value(folds) AS folds,
-    any_value(reserve) AS reserve,
-    any_value(default_sizes) AS default_sizes,
-    any_value(n_train) AS n_train,
-    any_value(n_val) AS n_val,
-    any_value(n_test) AS n_test,
-    any_value(iterations) AS iterations,
-    min(planned.rowid) AS position
-FROM internal.planned
-LEFT JOIN internal.measured USING (run_id)
-GROUP BY study, experiment, dataset, openml_id, task, optimizer, resampling, metric, n_rows, n_features, n_classes
+    * EXCLUDE (varies_resampling),
+    (varies_resampling <= bool_and(varies_resampling) OVER (PARTITION BY study))
+        AND arg_min([experiment, resampling], (varies_resampling, position)) OVER (PARTITION BY study, dataset)
+            = [experiment, resampling] AS headline
+FROM placed

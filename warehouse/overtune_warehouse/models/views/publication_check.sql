@@ -5,7 +5,7 @@ WITH matched AS (
     JOIN metrics USING (metric)
     JOIN groups g USING (group_id)
     JOIN published p ON (p.openml_id, p.optimizer, p.metric, p.folds) = (g.openml_id, g.optimizer_name, g.metric, g.folds)
-    WHERE group_id IN (SELECT group_id FROM runs JOIN internal.measured USING (run_id) WHERE as_published) AND coalesce(noise_rate, 0.25) = 0.25
+    WHERE default_sizes AND NOT has_remedy AND iterations = 250 AND coalesce(noise_rate, 0.25) = 0.25
         AND (g.task <> 'regression' OR coalesce(noise_scale, 'none') = 'none')
     -- Where experiments share runs, the fullest one speaks for them.
     QUALIFY row_number() OVER (PARTITION BY g.study, g.openml_id, optimizer_name, g.folds ORDER BY repetitions DESC, g.experiment) = 1
