@@ -19,7 +19,7 @@ from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.reading import read_study
 
 # The fast path was tuned on none of these.
-CASES = ["546:cv", "574", "151", "18", "1068"]
+CASES = ["1068", "546", "15:cv", "41027"]
 
 
 @dataclass(frozen=True)

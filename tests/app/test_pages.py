@@ -78,8 +78,9 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
 
 def test_the_other_pages(demo, page):
     page.goto(demo[0] + "/ranks")
-    assert "Ranks: regression" in text_of(settled(page))
+    assert "Ranks: binary" in text_of(settled(page))
     select(page, "Experiment", "regression")
+    expect(page.get_by_text("Over 2 datasets (regression")).to_be_visible()
     expect(page.get_by_text("Ranks: binary")).to_have_count(0)
     assert go(page, "Validation size and CV").locator(CHARTS).count() == 9
     assert "within 3 standard errors" in text_of(go(page, "Against the publication"))

@@ -112,7 +112,8 @@ def test_a_remedy_is_set_against_bo_at_the_fits_that_it_spent(store):
     (row,) = query(store, "FROM remedies WHERE resampling LIKE 'cv%' AND rule = 'incumbent'").to_dicts()
     assert (row["pairs"], row["equal_cost"]) == (2, True)
     assert (row["test_loss_diff"], row["test_loss_diff_se"]) == pytest.approx(
-        (np.mean(differences), np.std(differences, ddof=1) / 2**0.5)
+        # This is Nadeau and Bengio's error, for two repetitions that test on 40% of the rows.
+        (np.mean(differences), np.std(differences, ddof=1) * (1 / 2 + 0.4 / 0.6) ** 0.5)
     )
     stopped = trials.filter(status="stopped")
     assert len(stopped) and stopped["val_loss"].count() == 0

@@ -109,7 +109,7 @@ def test_one_hot_encoding_50000_texts_costs_only_those_trials(tmp_path):
 def test_250_trials_on_random_labels_are_called_luck(tmp_path):
     random = np.random.default_rng(0)
     pl.DataFrame(random.normal(size=(200, 8))).with_columns(y=random.permutation(200) % 2).write_csv(tmp_path / "d.csv")
-    settings = {"optimizers": "random", "learners": ["DecisionTree", "Ridge"], "repetitions": 3, "iterations": 250}
+    settings = {"optimizers": "random", "learners": ["DecisionTree", "Ridge"], "repetitions": 6, "iterations": 250}
     said = overtune(
         "run", write_study(tmp_path, datasets={"path": "d.csv", "target": "y"}, **settings), cwd=tmp_path
     ).stdout

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -56,9 +57,13 @@ def sql(query, store):
 
 def test_the_findings_are_printed_in_words_and_without_warnings(first, store):
     row = sql("FROM summary WHERE dataset = 'iris' AND optimizer = 'bo'", store)[0]
-    line = next(line for line in first.stdout.splitlines() if line.startswith("bo "))
-    assert line.split()[1:4] == [f"{1 - row['val_loss']:.3f}", f"{1 - row['test_loss']:.3f}", "±"]
-    assert "accuracy, higher is better" in first.stdout and "=1+1 [b]x (two, cv3): RMSE" in first.stdout
+    header, val, test = (
+        re.split(r"  +", next(line for line in first.stdout.splitlines() if re.match(start, line)))
+        for start in ("Dataset", r"iris \(accuracy\) +Validation", r"iris \(accuracy\) +Test")
+    )
+    assert val[header.index("bo")] == f"{1 - row['val_loss']:.3f}"
+    assert test[header.index("bo")].startswith(f"{1 - row['test_loss']:.3f} ± ")
+    assert "=1+1 [b]x (RMSE)" in first.stdout
     assert "warning" not in (first.stdout + first.stderr).lower()
 
 

@@ -33,7 +33,7 @@ def test_a_query_gives_its_rows_in_every_form(query, n_rows, folder):
     assert len(json.loads(in_process("sql", query, "--format", "json", cwd=folder))) == n_rows
     for form in ("table", "csv"):
         assert in_process("sql", query, "--format", form, cwd=folder).count("\n") > n_rows
-    rows = run_query(folder / "results/warehouse.duckdb", query).rows
+    rows = run_query(folder / "results/warehouse.duckdb", query)
     assert len(rows.to_pandas()) == n_rows and to_csv(rows)
 
 
