@@ -8,6 +8,7 @@ new in each run. Their means over a split's parts can then be drawn directly, wh
 import argparse
 from dataclasses import dataclass, replace
 from itertools import product
+from math import ceil
 
 import numpy as np
 import polars as pl
@@ -43,6 +44,8 @@ class World:
     flattered_by: float = 0.0
     # How much worse its last trial is on the test rows alone.
     last_worse_by: float = 0.0
+    # Large studies are simulated in several batches, each with seeds of its own.
+    batch: int = 0
 
 
 # Two fixed classifiers, which the rows alone set apart.
@@ -51,7 +54,7 @@ FIXED = {"trials": 1, "of_arm": 0.22, "of_candidate": 0.0, "of_run": 0.0, "of_tr
 
 def simulate_runs(world: World, studies: int, seed: int) -> pl.DataFrame:
     """Return the winners of the arms `a` and `b` in that many studies, with the columns of `internal.choices`."""
-    random, sizes = np.random.default_rng(seed), Holdout(name="holdout").sizes(world.rows)
+    random, sizes = np.random.default_rng(seed + 100 * world.batch), Holdout(name="holdout").sizes(world.rows)
     tables, n, k = studies * world.datasets, world.repetitions, world.trials
 
     def on_val_and_test(spread: float, *shape: int, in_table: bool = True) -> Array:
@@ -162,13 +165,18 @@ def rates_over_datasets(world: World, studies: int, ranked: int = 1000) -> dict[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=2000, help="simulated for each case, and fewer for the largest")
+    parser.add_argument(
+        "--studies", type=int, default=2000, help="simulated for each case, and at least half for the largest"
+    )
     options = parser.parse_args()
     rows = []
     for n_rows, repetitions, datasets in product((750, 50_000), (5, 20, 100), (1, 3, 12, 45)):
         world = World(n_rows, repetitions, datasets, trials=12 if datasets == 1 else 4)
         studies = min(options.studies, 1_000_000 // (repetitions * datasets))
-        rates = (rates_on_one_dataset if datasets == 1 else rates_over_datasets)(world, studies)
+        measure = rates_on_one_dataset if datasets == 1 else rates_over_datasets
+        batches = [measure(replace(world, batch=n), studies) for n in range(ceil(options.studies / 2 / studies))]
+        rates = {name: np.mean([batch[name] for batch in batches], axis=0) for name in batches[0]}
+        studies *= len(batches)
         print(world.rows, repetitions, datasets, studies, *(f"{a:.3f}/{b:.2f}" for a, b in rates.values()), flush=True)
         rows += [(name, repetitions, *rate) for name, rate in rates.items()]
     frame = pl.DataFrame(rows, ["verdict", "repetitions", "wrong", "found"], orient="row").fill_nan(None)

@@ -4,6 +4,7 @@ from html import escape
 
 import polars as pl
 
+from overtune_warehouse.output.finding_tables import moe_heading
 from overtune_warehouse.output.wording import decimals, metric_title, quoted_scores, with_margin
 
 HEADINGS = {
@@ -46,4 +47,4 @@ def results_table(summary: pl.DataFrame) -> pl.DataFrame:
         scores = quoted_scores(row, decimals(row["metric"], row["median_test_loss"]))
         trend = with_margin(row["spearman"], row["spearman_high"], 2) + " (rises)" * bool(row["adaptive"])
         rows.append((row["dataset"], row["arm"], metric_title(row["metric"]), *scores, trend, row["repetitions"]))
-    return pl.DataFrame(rows, schema=COLUMNS, orient="row")
+    return pl.DataFrame(rows, schema=COLUMNS, orient="row").rename({"MOE": moe_heading(summary)})

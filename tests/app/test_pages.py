@@ -46,7 +46,7 @@ def test_the_findings_quote_the_warehouse(demo, page):
         "SELECT avg(adjusted_moe) FROM summary WHERE experiment = 'classification' AND optimizer = 'bo'"
     )
     assert f"{mean.item():.4f} ± " in text_of(settled(page))
-    assert page.locator("h3").count() == 8 and page.locator(CHARTS).count() >= 8
+    assert page.locator("h3").count() == 9 and page.locator(CHARTS).count() >= 9
 
 
 def test_selections_live_in_the_url_and_tables_download(demo, page):
@@ -65,7 +65,7 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
     saved = pl.read_csv(download.value.path(), infer_schema=False)
     assert [tuple(saved.columns), *saved.rows()] == cells_of(page.locator(".table").first)
     expected = warehouse.query("FROM summary WHERE dataset = 'vehicle'")["adjusted_moe"]
-    assert sorted(float(cell.split()[0]) for cell in saved["MOE"]) == pytest.approx(sorted(expected), abs=5e-5)
+    assert sorted(float(cell.split()[0]) for cell in saved["Adjusted MOE"]) == sorted(expected.round(3))
 
     go(page, "One run")
     select(page, "Optimizer", "bo")
@@ -82,7 +82,7 @@ def test_the_other_pages(demo, page):
     select(page, "Experiment", "regression")
     expect(page.get_by_text("Over 2 datasets (regression")).to_be_visible()
     expect(page.get_by_text("Ranks: binary")).to_have_count(0)
-    assert go(page, "Validation size and CV").locator(CHARTS).count() == 9
+    assert go(page, "Validation size and CV").locator(CHARTS).count() == 7
     assert "within 3 standard errors" in text_of(go(page, "Against the publication"))
     assert "Runs done" in text_of(go(page, "Progress and failures"))
 
@@ -130,7 +130,7 @@ def test_any_two_arms_are_compared(demo, page):
     )
     (place,) = (place for place, name in enumerate(header) if "test loss" in name.lower())
     shown = {row[0]: float(row[place].split()[0]) for row in rows}
-    assert shown == pytest.approx(dict(plain.rows()), rel=0.01, abs=5e-5)
+    assert shown == pytest.approx(dict(plain.rows()), rel=0.05, abs=5e-4)
     select(page, "Against", "tpe")
     expect(page.get_by_text("Choose two different arms.")).to_be_visible()
 

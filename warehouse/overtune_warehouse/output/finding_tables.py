@@ -58,7 +58,12 @@ def _figures(finding: Finding, row: dict[str, Any]) -> dict[str, str]:
         verdict = {True: " (rises)", False: "", None: ""}[row["adaptive"]]
         return {"Trend of MOE": with_margin(row["spearman"], row["spearman_high"], 2, "+") + verdict}
     scores = quoted_scores(row, decimals(row["metric"], row["median_test_loss"]))
-    return dict(zip(("Validation", "Test", "MOE"), scores, strict=True))
+    return dict(zip(("Validation", "Test", moe_heading(finding.by_dataset)), scores, strict=True))
+
+
+def moe_heading(summary: pl.DataFrame) -> str:
+    """An adjusted MOE is not the gap between the two scores beside it, so its heading has to say what it is."""
+    return "Adjusted MOE" if summary["adjusted_moe"].count() else "MOE"
 
 
 def contrast_table(contrasts: pl.DataFrame, measures: list[str]) -> pl.DataFrame:

@@ -14,9 +14,9 @@ from overtune_warehouse.statistics.inference import ALPHA
 MOE, TEST_LOSS, REFIT = "adjusted_moe_diff", "test_loss_diff", "refit_diff"
 TERMS = (
     "A search picks the trial with the best validation score. Its MOE (meta-overfitting error) is how much worse that "
-    "trial then scores on test rows that the search never saw. Where it can be, the luck of each split is subtracted, "
-    "which leaves the same mean with less noise. An arm is an optimizer with its other settings. Each ± is a 95% "
-    "interval for the datasets named, and each “clearly” is corrected for the comparisons made beside it."
+    "trial then scores on test rows that the search never saw. Where it can be, the MOE is adjusted for the luck of "
+    "each split, which gives the same expected value with less noise. An arm is an optimizer with its other settings. "
+    "Each ± is a 95% interval for the datasets named, and each “clearly” is corrected for the comparisons beside it."
 )
 OTHER_FACTORS = {
     "space": "Does the search space matter?",
