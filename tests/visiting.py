@@ -35,3 +35,13 @@ def cells_of(table):
         "table => [...table.querySelectorAll('tr')].map(row => [...row.cells].map(c => c.textContent))"
     )
     return list(map(tuple, rows))
+
+
+def unfolded(page):
+    """Open every folded part of the page."""
+    for part in page.locator('[data-testid="stExpander"]').all():
+        if not part.locator("details[open]").count():
+            part.locator("summary").click()
+            expect(part.locator('[data-testid="stElementContainer"]').first).to_be_visible()
+            settled(page)
+    return page

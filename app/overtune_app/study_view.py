@@ -28,10 +28,14 @@ class StudyView(StudyTables):
     def colours(self, data: pl.DataFrame) -> dict[str, str]:
         """Return a distinct colour for each arm in the data's column `arm`, in the study's order."""
         order = {arm: place for place, arm in enumerate(self.arms["arm"])}
-        labels = sorted(data["arm"].unique(maintain_order=True), key=lambda arm: order.get(arm, len(order)))
+        shown = data["arm"].unique(maintain_order=True).to_list()
+        # While there are colours enough, an arm keeps its own in every chart.
+        labels = {*shown, *order} if len({*shown, *order}) <= len(SPARE_COLOURS) else shown
+        labels = sorted(labels, key=lambda arm: (order.get(arm, len(order)), arm))
         usual = {label: COLOURS.get(self._kinds.get(label, "")) for label in labels}
         spare = cycle(colour for colour in SPARE_COLOURS if colour not in usual.values())
-        return {label: colour or next(spare) for label, colour in usual.items()}
+        colours = {label: colour or next(spare) for label, colour in usual.items()}
+        return {label: colour for label, colour in colours.items() if label in shown}
 
     def legend_room(self, data: pl.DataFrame) -> int:
         """Return the height of the legend's further rows, which a chart must add to its own."""

@@ -8,9 +8,8 @@ import polars as pl
 import streamlit as st
 
 from overtune_app.audited import AuditedSearch
-from overtune_app.figures.comparisons import figures_of
 from overtune_app.figures.marks import Figure
-from overtune_app.study_view import MAX_COLOURS, StudyView
+from overtune_app.study_view import MAX_COLOURS
 from overtune_app.tables import TABLE_STYLE, as_html, heading
 from overtune_runner.core.errors import OvertuneError
 from overtune_warehouse.output.findings import Finding
@@ -126,11 +125,14 @@ def preload_tables() -> None:
         st.session_state["preloaded"] = True
 
 
-def show_finding(view: StudyView, finding: Finding, with_figures: bool = True) -> None:
+def show_finding(finding: Finding) -> None:
     prose(" ".join(finding.answer), "answer")
+    show_details(finding)
+
+
+def show_details(finding: Finding) -> None:
     if finding.details:
         st.html(f'<ul class="details">{"".join(f"<li>{escape(detail)}</li>" for detail in finding.details)}</ul>')
-    show_figures(figures_of(view, finding) if with_figures else [])
 
 
 def show_verdict(search: AuditedSearch) -> None:

@@ -8,7 +8,7 @@ from browser import CUT_OFF, serving_app
 from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import in_process
-from visiting import CHARTS, cells_of, text_of, visit
+from visiting import CHARTS, cells_of, text_of, unfolded, visit
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("odd studies")]
 COMMON = "datasets: [{builtin: breast_cancer}]\nlearners: [Ridge, DecisionTree]\niterations: 8\n"
@@ -82,6 +82,6 @@ def test_a_front_shows_a_second_metric_as_a_score(app, page):
 
 @pytest.mark.parametrize("path", ["", "dataset", "compare", "optimizers"])
 def test_one_repetition_gets_no_verdict_and_no_promise_of_an_interval(path, app, page):
-    text = text_of(visit(page, f"{app[0]}/{path}?study=once"))
+    text = text_of(unfolded(visit(page, f"{app[0]}/{path}?study=once")))
     claims = re.findall(r"[^.]*(?:clearly |is luck|are 95% intervals|\d ± )[^.]*", text)
     assert claims == [] and page.evaluate(CUT_OFF) == []

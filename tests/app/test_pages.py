@@ -15,7 +15,7 @@ from overtune_runner.storage.store import Store
 from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
 from support import overtune, study_of
-from visiting import CHARTS, cells_of, go, text_of, visit
+from visiting import CHARTS, cells_of, go, text_of, unfolded, visit
 
 pytestmark = pytest.mark.xdist_group("pages")
 HOSTILE = "=1+1 <b>x</b> *y* :red[z] '; --"
@@ -46,7 +46,9 @@ def test_the_findings_quote_the_warehouse(demo, page):
         "SELECT avg(adjusted_moe) FROM summary WHERE experiment = 'classification' AND optimizer = 'bo'"
     )
     assert f"{mean.item():.4f} ± " in text_of(settled(page))
-    assert page.locator("h3").count() == 9 and page.locator(CHARTS).count() >= 9
+    assert page.locator("h3").count() == 9
+    drawn = page.locator(CHARTS).count()
+    assert drawn < unfolded(page).locator(CHARTS).count() and "Friedman's p = 0.125" in text_of(page)
 
 
 def test_selections_live_in_the_url_and_tables_download(demo, page):
@@ -142,7 +144,7 @@ def test_nothing_is_cut_off_on_a_laptop_and_no_heading_is_a_raw_name(study, demo
     titles = page.locator('[data-testid="stSidebarNavLink"]').all_inner_texts()
     assert len(titles) == len(PAGES)
     for title in titles:
-        assert go(page, title).evaluate(CUT_OFF) == [], title
+        assert unfolded(go(page, title)).evaluate(CUT_OFF) == [], title
         assert not re.search(r"(?<![\d,.])1 (failed )?(trial|run|dataset|pair|case)s", text_of(page)), title
         assert not [name for name in page.locator(".table th").all_inner_texts() if "_" in name or name.islower()]
 

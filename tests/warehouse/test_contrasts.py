@@ -1,6 +1,6 @@
 """Arms, contrasts and effects: on designs drawn at random, and on the cases that once went wrong."""
 
-from itertools import permutations, product
+from itertools import permutations
 
 import numpy as np
 import polars as pl
@@ -255,16 +255,19 @@ def test_four_wins_of_four_could_be_chance(warehouse):
 
 
 def test_a_list_of_spaces_is_a_factor_and_the_baseline_is_the_studys(warehouse):
-    arms = {f"bo{resampling}{space}" for resampling, space in product(("", " + cv10"), ("", " + MLP", " + default"))}
     rows = warehouse.query("FROM contrasts WHERE study = 'spaces' AND to_baseline AND dataset = 'vehicle'")
-    assert set(rows["baseline"]) == {"bo + cv10 + MLP"} and set(rows["arm"]) == arms - {"bo + cv10 + MLP"}
+    within_spaces = {(f"bo + {space}", f"bo + cv10 + {space}") for space in ("Ridge", "MLP", "default")}
+    between_spaces = {(f"bo + cv10 + {space}", "bo + cv10 + MLP") for space in ("Ridge", "default")}
+    assert set(rows.select("arm", "baseline").rows()) == within_spaces | between_spaces
     # At the cost of holdout's 30 fits, cross-validation has made three trials.
-    ridge = winners("spaces", dataset=54, experiment="main: Ridge", resampling="holdout")[1]
-    for row, trials in zip(rows.filter(arm="bo").sort("cut").to_dicts(), (30, 3), strict=True):
-        cv = winners("spaces", dataset=54, experiment="main: MLP", resampling="cv10", trials=trials)[1]
-        assert (row["factor"], row["equal_cost"]) == ("several", trials == 3)
-        assert row["test_loss_diff"] == pytest.approx((ridge - cv).mean())
-    assert "against bo + MLP, the MOE changes" in words(warehouse, "spaces")["space"]
+    holdout = winners("spaces", dataset=54, experiment="main: Ridge", resampling="holdout")[1]
+    for row, trials in zip(rows.filter(arm="bo + Ridge").sort("cut").to_dicts(), (30, 3), strict=True):
+        cv = winners("spaces", dataset=54, experiment="main: Ridge", resampling="cv10", trials=trials)[1]
+        assert (row["factor"], row["equal_cost"]) == ("resampling", trials == 3)
+        assert row["test_loss_diff"] == pytest.approx((holdout - cv).mean())
+    said = words(warehouse, "spaces")
+    assert said["space"].startswith("Against the same settings with MLP,") and "against bo + MLP, the" in said["space"]
+    assert all(f"against bo + cv10 + {space}," in said["remedies"] for space in ("Ridge", "MLP", "default"))
 
 
 @pytest.mark.parametrize(
@@ -273,7 +276,9 @@ def test_a_list_of_spaces_is_a_factor_and_the_baseline_is_the_studys(warehouse):
         ({"baseline": {"optimizer": "boo"}}, r"line \d+: baseline: unknown optimizer 'boo'. Did you mean 'bo'"),
         ({"baseline": {"rule": "x"}}, "unknown key 'rule'"),
         ({"space": ["Ridge", "MLP"], "learners": ["Ridge"]}, "nothing to choose from"),
-        ({"space": ["Ridge", "Ridge"]}, "listed 2 times"),
+        ({"space": ["Ridge", "Ridge"]}, "each entry of `space` once"),
+        ({"space": [["Ridge", "MLP"], "Lasso"]}, "give an experiment `learners`"),
+        ({"baseline": "holdout"}, "Write `baseline: {resampling: holdout}`"),
         ({"space": ["Ridge", "absent.py:X"]}, r"space\[1\]"),
     ],
 )

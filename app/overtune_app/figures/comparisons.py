@@ -87,6 +87,7 @@ def by_arm(effects: pl.DataFrame, measure: str, row: str = "arm") -> Figure:
     )
     if data[row].is_duplicated().any():
         data = data.with_columns(pl.format("{}, against {}", row, "baseline").alias(row))
+    data = data if data["low"].count() else data.drop("verdict")
     is_general = bool(len(data)) and data.select(IS_GENERAL.all()).item()
     unit = f", as a {SHARE}" if is_share else f", in {metric_title(rows['metric'][0])}" if len(rows) else ""
     chart = marks.dots_by_arm(

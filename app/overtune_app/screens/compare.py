@@ -43,11 +43,9 @@ def show(view: StudyView) -> None:
     measures = [MOE, *["overtuning_diff"] * (rows["overtuning_diff"].null_count() == 0), TEST_LOSS]
     with answer:
         if finding := compare(view, "pair", "", effects(rows), measures, rows):
-            show_finding(view, finding, with_figures=False)
-    note(
-        "Each difference is the arm's value minus the other's, paired by repetition. Nothing here is "
-        "corrected for the other pairs that you look at."
-    )
+            show_finding(finding)
+        prose("This pair is judged alone. Other pages correct for many pairs, and so may not call it clear.")
+    note("Each difference is the arm's value minus the other's, paired by repetition.")
     if not rows["same_test_rows"].all():
         note("These arms are tested on different rows, which widens the intervals.")
     show_figures([one for name in measures for one in by_dataset(view, rows, name, f"Change in {MEASURES[name]}")])

@@ -3,8 +3,9 @@
 import streamlit as st
 
 from overtune_app.audited import QUESTION, audited_searches
+from overtune_app.figures.comparisons import figures_of
 from overtune_app.study_view import StudyView
-from overtune_app.widgets import note, show_finding, show_verdict
+from overtune_app.widgets import note, prose, show_details, show_figures, show_verdict
 from overtune_warehouse.output.findings import TERMS, findings, progress_sentence
 
 
@@ -16,6 +17,11 @@ def show(view: StudyView) -> None:
         return
     for position, finding in enumerate(findings(view)):
         st.subheader(finding.question)
-        show_finding(view, finding)
-        if not position:
-            note(f"{progress_sentence(view)} {TERMS}")
+        prose(" ".join(finding.answer), "answer")
+        # Charts are drawn only when they are asked for, since a large study has dozens.
+        folded = st.expander("Figures and charts", not position, key=f"open-{finding.key}", on_change="rerun")
+        if folded.open:
+            with folded:
+                show_details(finding)
+                show_figures(figures_of(view, finding))
+    note(f"{progress_sentence(view)} {TERMS}")

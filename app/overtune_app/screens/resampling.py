@@ -17,7 +17,7 @@ def show(view: StudyView) -> None:
         prose("This study varies neither the validation size, nor holdout and cv, nor thresholdout's noise rate.")
     if sizes:
         st.subheader(sizes.question)
-        show_finding(view, sizes, with_figures=False)
+        show_finding(sizes)
         # One line joins the arms that differ only in their validation size.
         rows = (
             view.table("validation_sizes")
@@ -31,7 +31,7 @@ def show(view: StudyView) -> None:
         show_table(_sweep_table(rows, "n_val", "Validation rows"), "validation_sizes")
     if folds:
         st.subheader(folds.question)
-        show_finding(view, folds, with_figures=False)
+        show_finding(folds)
         rows = _one_dataset(folds.by_dataset, "cv_on")
         with st.columns(3)[0]:
             holdout = choose("Against", "cv_against", rows["baseline"].unique(maintain_order=True).to_list())
@@ -54,7 +54,7 @@ def show(view: StudyView) -> None:
 
 def _one_dataset(rows: pl.DataFrame, key: str) -> pl.DataFrame:
     cases = pl.format("{} ({})", "dataset", pl.col("metric").map_elements(metric_title, pl.String))
-    with st.columns(3)[0]:
+    with st.columns(2)[0]:
         return rows.filter(cases == choose("Dataset", key, rows.select(cases.unique().sort()).to_series().to_list()))
 
 

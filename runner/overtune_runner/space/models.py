@@ -51,7 +51,7 @@ class Models:
         if self.own:
             return deepcopy(self.own.space)
         if not any(task in learner.tasks for learner in self.learners.values()):
-            raise OvertuneError(f"none of `learners` suits a {task} task under this metric.")
+            raise OvertuneError(f"no learner of the search space suits a {task} task under this metric.")
         return space_of(self.steps, task)
 
     def is_built_in(self, config: Config) -> bool:

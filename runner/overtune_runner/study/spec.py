@@ -139,7 +139,12 @@ class Experiment(Spec):
     @classmethod
     def _check_combination(cls, given: Any, validate: Any) -> Any:
         if isinstance(given, dict) and "space" in given and not _is_one_plugin(space := given["space"]):
-            given = given | {"space": None, "spaces": space if isinstance(space, list) else [space]}
+            given = given | {"space": None, "spaces": (entries := space if isinstance(space, list) else [space])}
+            if any(isinstance(entry, list) for entry in entries):
+                raise ValueError(
+                    "`space` holds a list. For a space of several learners, give an experiment `learners`."
+                )
+            _refuse_repeats(map(str, entries), "List each entry of `space` once")
         experiment = validate(given)
         if experiment.spaces and experiment.learners:
             raise ValueError("`space` lists the spaces, so `learners` has nothing to choose from.")
@@ -209,7 +214,9 @@ class Study(Spec):
         ]
         for factor, label in baseline.model_dump(exclude_none=True).items() if baseline and arms else ():
             if label not in (labels := dict.fromkeys(arm[factor] for arm in arms)):
-                raise ValueError(unknown_choice(factor, label, labels))
+                meant = [other for other in arms[0] if any(arm[other] == label for arm in arms)]
+                hint = f"{label!r} is no {factor}. Write `baseline: {{{meant[0]}: {label}}}`." if meant else None
+                raise ValueError(hint or unknown_choice(factor, label, labels))
             arms = [arm for arm in arms if arm[factor] == label]
         return baseline
 

@@ -7,7 +7,7 @@ and get their labels last.
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import count, permutations
+from itertools import count, permutations, product
 from typing import Any, NamedTuple
 
 from overtune_runner.study.optimizer_spec import OPTIMIZERS
@@ -84,24 +84,33 @@ class StudyArms:
         wanted = {
             "optimizer": [_key({"name": "bo"}), first.optimizer],
             "resampling": [_key({"name": "holdout", **split}), first.resampling],
-            "space": [arm.space],
+            "space": [],
         }
         for factor, label in self._baseline.model_dump(exclude_none=True).items():
             wanted[factor] = [getattr(other, factor) for other, level in self._levels.items() if level[factor] == label]
-        candidates = (
-            arm._replace(optimizer=optimizer, resampling=resampling, space=space, rule=PLAIN_RULE)
-            for optimizer in wanted["optimizer"]
-            for resampling in wanted["resampling"]
-            for space in wanted["space"]
-        )
-        return next(filter(self._groups.__contains__, candidates), None)
+
+        def within(spaces: list[str]) -> Arm | None:
+            candidates = (
+                arm._replace(optimizer=optimizer, resampling=resampling, space=space, rule=PLAIN_RULE)
+                for optimizer, resampling, space in product(wanted["optimizer"], wanted["resampling"], spaces)
+            )
+            return next(filter(self._groups.__contains__, candidates), None)
+
+        # A remedy is judged within its own space, and only each space's plain arm against the baseline's space.
+        plain = within([arm.space])
+        return within(wanted["space"]) if plain in (None, arm) else plain
 
     def _labelled(self) -> dict[Arm, str]:
-        """Name each arm by its optimizer, and by the other factors in which it departs from the study's first."""
+        """Name each arm by its optimizer, its space if there are several, and how else it departs from the first."""
         labels: dict[Arm, str] = {}
         first, taken = next(iter(self._groups), None), set()
+        spaces_differ = len({arm.space for arm in self._groups}) > 1
         for arm, levels in self._levels.items():
-            departs = (factor for factor in Arm._fields[1:] if getattr(arm, factor) != getattr(first, factor))
+            departs = (
+                factor
+                for factor in Arm._fields[1:]
+                if getattr(arm, factor) != getattr(first, factor) or (factor == "space" and spaces_differ)
+            )
             label = " + ".join([levels["optimizer"], *(levels[factor] for factor in departs)])
             where = self._groups[arm]["experiment"]
             choices = (label if n == 0 else f"{label} ({where}{f' {n}' * (n > 1)})" for n in count())

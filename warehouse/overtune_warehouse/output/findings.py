@@ -14,9 +14,10 @@ from overtune_warehouse.statistics.inference import ALPHA
 MOE, TEST_LOSS, REFIT = "adjusted_moe_diff", "test_loss_diff", "refit_diff"
 TERMS = (
     "A search picks the trial with the best validation score. Its MOE (meta-overfitting error) is how much worse that "
-    "trial then scores on test rows that the search never saw. Where it can be, the MOE is adjusted for the luck of "
-    "each split, which gives the same expected value with less noise. An arm is an optimizer with its other settings. "
-    "Each ± is a 95% interval for the datasets named, and each “clearly” is corrected for the comparisons beside it."
+    "trial then scores on test rows that the search never saw. Where that lessens its noise, an MOE or a change in it "
+    "is adjusted for the luck of each split, so it need not equal the gap between the figures beside it. An arm is an "
+    "optimizer with its other settings. Each ± is a 95% interval for the datasets named. A difference is called clear "
+    "only after a correction for the other arms that it is compared alongside."
 )
 OTHER_FACTORS = {
     "space": "Does the search space matter?",
@@ -223,4 +224,6 @@ def _by_experiment(study: StudyTables, pooled: pl.DataFrame) -> Iterator[tuple[s
 def _share_of_cases(cases: pl.DataFrame, verdict: str, claim: str) -> list[str]:
     if not (tested := cases[verdict].count()):
         return [TOO_FEW]
-    return [f"{claim} in {cases[verdict].sum()} of {count(tested, 'case')}, where a case is one arm on one dataset."]
+    share = f"{claim} in {cases[verdict].sum()} of {count(tested, 'case')}, where a case is one arm on one dataset."
+    by_chance = "Each arm is judged alone, so up to one arm in twenty has such a case by chance."
+    return [share, by_chance] if cases[verdict].any() and cases["arm"].n_unique() > 1 else [share]

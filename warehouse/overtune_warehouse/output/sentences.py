@@ -51,7 +51,7 @@ def tally(rows: list[Row], column: str) -> str:
         arms.setdefault((row[column], row["datasets"]), []).append(row["arm"])
     names = {key: f"{len(own)} arms" if len(own) > MAX_NAMED else listed(own) for key, own in arms.items()}
     if all(row["datasets"] == 1 for row in rows):
-        return f"with {names.get((1, 1), 'no arm')}"
+        return f"with {names.get((1, 1), 'none of the arms')}"
     return "; ".join(
         f"on {hits} of {count(n, 'dataset')} with {names[hits, n]}" for hits, n in sorted(arms, reverse=True)
     )
@@ -67,9 +67,9 @@ def verdicts(effects: pl.DataFrame, measures: list[str]) -> list[str]:
     """Say which arms clearly differ from their baselines: on the datasets at hand, and on datasets in general."""
     general = pl.col("^.*_diff_p$")
     rows, sentences = effects.filter("overall").with_columns(pl.when(IS_GENERAL).then(general)).to_dicts(), []
-    baselines, datasets = {row["baseline"] for row in rows}, {name for row in rows for name in row["dataset_names"]}
-    against = f"Against {min(baselines)}" if len(baselines) == 1 else "Against their baselines"
-    here = f"{against}, on {min(datasets, default='') if len(datasets) == 1 else f'these {len(datasets)} datasets'}"
+    datasets = {name for row in rows for name in row["dataset_names"]}
+    where = f"on {min(datasets)}" if len(datasets) == 1 else f"on these {len(datasets)} datasets together"
+    here = f"Against {_baselines(rows)}, {where}"
     for scope, test in ((here, "_fixed_p"), ("For datasets in general", "_p")):
         if tested := [name for name in measures if any(row[name + test] is not None for row in rows)]:
             clear = {name: _clear_sides(rows, name, test) for name in tested}
@@ -82,6 +82,14 @@ def verdicts(effects: pl.DataFrame, measures: list[str]) -> list[str]:
     if not sentences and any(row[f"{measures[0]}_margin"] == 0 for row in rows):
         return ["The differences are the same in every repetition, so their noise cannot be judged."]
     return sentences or [TOO_FEW]
+
+
+def _baselines(rows: list[Row]) -> str:
+    """Name the one baseline, or else what all the baselines have in place of their arms' own setting."""
+    names = list(dict.fromkeys(row["baseline"] for row in rows))
+    if len(names) > 1 and len(levels := {row["other"].get(row["factor"]) for row in rows} - {None}) == 1:
+        return f"the same settings with {min(levels)}"
+    return listed(names) if 0 < len(names) <= MAX_NAMED else "their baselines"
 
 
 def _clear_sides(rows: list[Row], measure: str, test: str) -> str:
