@@ -55,7 +55,7 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
     address, warehouse, _ = demo
     page.goto(f"{address}/dataset?dataset=boston")
     assert "Regression, 506 rows" in text_of(settled(page))
-    assert page.locator(CHARTS).count() == 8
+    assert unfolded(page).locator(CHARTS).count() == 8
     select(page, "Dataset", "vehicle")
     expect(page.get_by_text("Multiclass, 846 rows")).to_be_visible()
     before = settled(page).get_by_text("Below the line").first.inner_text()

@@ -42,13 +42,11 @@ def show(view: StudyView) -> None:
     show_figures([curves.progress(view, by_iteration)], per_row=1)
 
     st.subheader("Validation against test")
-    left, middle, _ = st.columns(3)
-    with left:
-        zoom = choose("Range", "range", list(RANGES), title=RANGES.__getitem__) == "best"
-    with middle:
-        every = choose("Runs", "runs", list(SHOWN), title=SHOWN.__getitem__) == "all"
-    show_figures(trials.validation_against_test(view, shown, zoom, 10**6 if every else QUICK_TRIALS), per_row=3)
-    show_figures(trials.moe_histogram(view, groups))
+    # These charts take the browser longer than the rest of the page, so they wait until they or a link ask for them.
+    folded = st.expander("Charts of single trials", "range" in st.query_params, key="open-trials", on_change="rerun")
+    if folded.open:
+        with folded:
+            _single_trials(view, groups, shown)
 
     st.subheader("Do the optimizers differ?")
     order, block = pl.Enum(groups["arm"]), {key: groups[key][0] for key in ("experiment", "resampling", "dataset")}
@@ -63,3 +61,13 @@ def show(view: StudyView) -> None:
         "equal variance."
     )
     show_table(view.table("anova").filter(**block).drop(block), "anova")
+
+
+def _single_trials(view: StudyView, groups: pl.DataFrame, shown: pl.DataFrame) -> None:
+    left, middle, _ = st.columns(3)
+    with left:
+        zoom = choose("Range", "range", list(RANGES), title=RANGES.__getitem__) == "best"
+    with middle:
+        every = choose("Runs", "runs", list(SHOWN), title=SHOWN.__getitem__) == "all"
+    show_figures(trials.validation_against_test(view, shown, zoom, 10**6 if every else QUICK_TRIALS), per_row=3)
+    show_figures(trials.moe_histogram(view, groups))

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -133,12 +134,7 @@ def _update(
         db.execute("DELETE FROM trials WHERE run_id IN (FROM stale)")
         db.execute("DELETE FROM internal.measured WHERE run_id IN (FROM stale)")
     new = [run_id for run_id, version in stored.items() if loaded.get(run_id) != version]
-    # One transaction, so that each block of rows is written once.
-    db.begin()
-    for trials, runs in map(make_batch, traces.batches(new)):
-        db.from_arrow(trials.to_arrow()).insert_into("trials")
-        db.from_arrow(runs.to_arrow()).insert_into("internal.measured")
-    db.commit()
+    _insert(db, map(make_batch, traces.batches(new)))
     crashed = (run_id for run_id in run_ids if run_id not in stored and crash_key(run_id) in listed["crashes"])
     problems = {run_id: read_crash(store, run_id) for run_id in crashed} | traces.damaged
     store_table(db, "internal.planned", planned)
@@ -154,6 +150,19 @@ def _update(
     derive_tables(db, {manifest.name: manifest.study.baseline if manifest.study else None for manifest in manifests})
     warnings += [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)
     return BuildReport(len(stored) - len(traces.damaged), len(new) - len(traces.damaged), warnings)
+
+
+def _insert(db: duckdb.DuckDBPyConnection, batches: Iterator[tuple[pl.DataFrame, pl.DataFrame]]) -> None:
+    """Insert each batch of trials and runs while the next is read."""
+    # One transaction, so that each block of rows is written once.
+    db.begin()
+    with ThreadPoolExecutor(1) as reader:
+        ahead = reader.submit(next, batches, None)
+        while batch := ahead.result():
+            ahead = reader.submit(next, batches, None)
+            for rows, table in zip(batch, ("trials", "internal.measured"), strict=True):
+                db.from_arrow(rows.to_arrow()).insert_into(table)
+    db.commit()
 
 
 def _check_one_dataset_per_key(db: duckdb.DuckDBPyConnection) -> None:
