@@ -18,10 +18,12 @@ def show(view: StudyView) -> None:
     for position, finding in enumerate(findings(view)):
         st.subheader(finding.question)
         prose(" ".join(finding.answer), "answer")
+        if not position:
+            note(progress_sentence(view))
         # Charts are drawn only when they are asked for, since a large study has dozens.
-        folded = st.expander("Figures and charts", not position, key=f"open-{finding.key}", on_change="rerun")
+        folded = st.expander("Charts and figures", not position, key=f"open-{finding.key}", on_change="rerun")
         if folded.open:
             with folded:
-                show_details(finding)
                 show_figures(figures_of(view, finding))
-    note(f"{progress_sentence(view)} {TERMS}")
+                show_details(finding)
+    note(TERMS)
