@@ -38,4 +38,4 @@ def test_it_runs_a_study_tune_and_the_app(source, python, tmp_path, free_port):
     address = f"http://127.0.0.1:{port}"
     with serving([program, "app", "--port", port, "--store", tmp_path / "results"], address), open_browser() as browser:
         (page := browser.new_page()).goto(address)
-        assert "From 2 of 2 runs" in settled(page).inner_text("body")
+        assert "rests on 2 of 2 runs" in settled(page).inner_text("body")
