@@ -116,4 +116,4 @@ def test_28800_runs_in_a_bucket_build_and_are_then_read_without_their_traces(min
     shutil.rmtree(minio.folder / "data/bucket/results/traces")
     with serving_app(port := free_port(), "--store", bucket), open_browser() as browser:
         (page := browser.new_page()).goto(f"http://127.0.0.1:{port}")
-        assert "From 28,800 of 28,800 runs" in settled(page).inner_text("body")
+        assert "rests on 28,800 of 28,800 runs" in settled(page).inner_text("body")
