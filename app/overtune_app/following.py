@@ -6,13 +6,16 @@ import sys
 import time
 from threading import Event, Thread
 
+import duckdb
+
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.ids import digest
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import trace_key
 from overtune_runner.study.manifest import read_manifests
 from overtune_warehouse.build.warehouse import INPUTS
-from overtune_warehouse.reading import WAREHOUSE_KEY
+from overtune_warehouse.output.wording import count
+from overtune_warehouse.reading import WAREHOUSE_KEY, NoWarehouseError, attach, warehouse_file
 
 # After a second of CPU time, the follower rests for this many seconds divided by the cores. A factor of 20 would hold
 # its own share under 5%, but the app and the browser then need about as long again to draw the new results.
@@ -67,11 +70,23 @@ class Follower:
             self._followed = None
         if not listed["studies"] or (inputs := digest(listed)) == self._followed:
             return
-        failure = self._build() if self.builds else None
+        failure = (self._lost_runs(listed) or self._build()) if self.builds else None
         self.stored_runs = self._count(listed["traces"]) if failure or not self.builds else {}
         if failure:
             raise OvertuneError(failure)
         self._followed = inputs
+
+    def _lost_runs(self, listed: dict[str, dict[str, str]]) -> str | None:
+        """Give a reason not to build if the warehouse holds the last copy of some runs, which a build would drop."""
+        try:
+            with attach(warehouse_file(self._store)) as db:
+                built = db.sql("SELECT run_id, trace_version FROM internal.measured").fetchall()
+        except (NoWarehouseError, duckdb.Error):
+            return None
+        packs = set(listed["packs"].values())
+        if lost := sum(trace_key(run_id) not in listed["traces"] and version not in packs for run_id, version in built):
+            return f"The store has lost the traces of {count(lost, 'run')}. Run `overtune build` to drop their results."
+        return None
 
     def _build(self) -> str | None:
         """Run `overtune build`, whose memory then is not the app's, and return its error message if it fails."""

@@ -55,6 +55,14 @@ def test_a_follower_builds_only_after_a_change_and_rests_in_proportion(store):
         assert children_seconds() == before
 
 
+def test_a_follower_never_drops_the_last_copy_of_a_result(tmp_path):
+    fill(store := Store(tmp_path), 2)
+    build_warehouse(store)
+    next((tmp_path / "traces").iterdir()).unlink()
+    (follower := Follower(store, cores=2, builds=True)).catch_up()
+    assert "lost the traces of 1 run." in follower.problem and len(Warehouse(store).query("FROM runs")) == 2
+
+
 def test_a_follower_that_may_not_build_only_counts_and_only_when_asked(store):
     fill(store, 2)
     follower = Follower(store, cores=2, builds=False).start()
