@@ -79,8 +79,9 @@ def test_a_mistake_is_named_before_any_work(options, message, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
 
 
-def test_a_model_of_the_first_format_still_predicts(tmp_path):
+@pytest.mark.parametrize("name", ["model-1", "model-2"])
+def test_a_model_of_each_format_still_predicts(name, tmp_path):
     """Never regenerate a folder in tests/stored."""
-    stored = ROOT / "tests/stored/model-1"
+    stored = ROOT / "tests/stored" / name
     overtune("predict", stored, stored / "rows.csv", "--out", tmp_path / "predicted.csv")
     assert_frame_equal(pl.read_csv(tmp_path / "predicted.csv"), pl.read_csv(stored / "expected.csv"), abs_tol=1e-6)
