@@ -32,7 +32,7 @@ def test_it_runs_a_study_tune_and_the_app(source, python, tmp_path, free_port):
     program, port = tmp_path / ".venv/bin/overtune", free_port()
     messy_frame("binary").write_csv(tmp_path / "data.csv")
     run(program, "init")
-    assert "accuracy, higher is better" in run(program, "run", "study.yaml", "--repetitions", "1")
+    assert "(accuracy)  Validation" in run(program, "run", "study.yaml", "--repetitions", "1")
     assert "Expect on new rows" in run(program, "tune", "data.csv", "--target", "y", "--iterations", "8")
     run(program, "predict", "data-model", "data.csv", "--out", "predictions.csv")
     address = f"http://127.0.0.1:{port}"

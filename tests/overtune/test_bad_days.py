@@ -26,7 +26,7 @@ RESULTS = "SELECT run_id, val_loss, test_loss FROM runs ORDER BY run_id"
 # The kernel kills it in the midst of the first write that passes the size in its first argument.
 KILLED_BY_A_WRITE = """
 import resource, signal, sys
-from overtune.cli import main
+from overtune.cli.main import main
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, [int(sys.argv.pop(1))] * 2)

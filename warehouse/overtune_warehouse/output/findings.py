@@ -17,7 +17,8 @@ TERMS = (
     "trial then scores on test rows that the search never saw. Where that lessens its noise, an MOE or a change in it "
     "is adjusted for the luck of each split, so it need not equal the gap between the figures beside it. An arm is an "
     "optimizer with its other settings. Each ± is a 95% interval for the datasets named. A difference is called clear "
-    "only after a correction for the other arms that it is compared alongside."
+    "only after a correction for the other arms that it is compared alongside. For a score such as accuracy, the loss "
+    "is 1 minus the score, so a change below zero is always a gain."
 )
 OTHER_FACTORS = {
     "space": "Does the search space matter?",
