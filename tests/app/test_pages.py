@@ -51,6 +51,7 @@ def test_the_findings_quote_the_warehouse(demo, page):
     assert drawn < unfolded(page).locator(CHARTS).count() and "Friedman's p = 0.125" in text_of(page)
 
 
+@pytest.mark.slow
 def test_selections_live_in_the_url_and_tables_download(demo, page):
     address, warehouse, _ = demo
     page.goto(f"{address}/dataset?dataset=boston")
@@ -78,6 +79,7 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
     assert f"'{run['run_id']}', 1)" in text_of(settled(page))
 
 
+@pytest.mark.slow
 def test_the_other_pages(demo, page):
     page.goto(demo[0] + "/ranks")
     assert "Ranks: binary" in text_of(settled(page))
@@ -111,6 +113,7 @@ def test_the_optimizers_page_opens_with_its_answer_and_puts_the_worst_first(demo
     expect(page).to_have_url(re.compile("optimizer=parego"))
 
 
+@pytest.mark.slow
 def test_the_pages_for_explanations_and_remedies(demo, page):
     visit(page, f"{demo[0]}/explanations?study=which-optimizer&dataset=diabetes")
     assert page.locator(CHARTS).count() >= 6

@@ -14,7 +14,7 @@ from overtune_runner.storage.trace import read_trace
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, messy_frame, overtune, write_study
 
-pytestmark = pytest.mark.xdist_group("analyze")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("analyze")]
 
 
 @pytest.fixture(scope="module")

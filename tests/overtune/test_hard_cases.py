@@ -47,6 +47,7 @@ def odd(tmp_path_factory):
     return Warehouse(Store(folder / "results"))
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("odd")
 class TestOddProblems:
     def test_losses_that_are_not_finite_never_win_nor_poison_the_surrogate(self, odd):
@@ -106,6 +107,7 @@ def test_one_hot_encoding_50000_texts_costs_only_those_trials(tmp_path):
     assert set(trials.rows()) == {("OneHotEncoder", "memory"), ("OrdinalEncoder", "ok")}
 
 
+@pytest.mark.slow
 def test_250_trials_on_random_labels_are_called_luck(tmp_path):
     random = np.random.default_rng(0)
     pl.DataFrame(random.normal(size=(200, 8))).with_columns(y=random.permutation(200) % 2).write_csv(tmp_path / "d.csv")

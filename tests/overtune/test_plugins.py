@@ -16,7 +16,7 @@ from overtune_runner.study.reading import read_study
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, in_process, overtune, write_study
 
-pytestmark = pytest.mark.xdist_group("plugins")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("plugins")]
 
 
 @pytest.fixture(scope="module")

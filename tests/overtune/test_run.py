@@ -95,6 +95,7 @@ def test_stored_predictions_give_the_validation_loss(store):
     assert [(labels != truth).mean() for labels in predicted] == pytest.approx(losses.to_list())
 
 
+@pytest.mark.slow
 def test_traces_are_the_same_for_any_jobs_shards_and_hash_seed(study, store, tmp_path):
     overtune("stage", study, "--store", tmp_path)
     # Backwards, so that bo-tho cannot reuse bo's trials as it did in the first run.
@@ -147,6 +148,7 @@ def test_a_damaged_trace_is_named_and_redone(study, store, tmp_path):
     assert stored_results(tmp_path) == stored_results(store)
 
 
+@pytest.mark.slow
 def test_the_same_study_on_s3_and_no_credential_in_it(study, store, bucket):
     done, stored = overtune("run", study, "--store", bucket, "--repetitions", 1), Store(bucket)
     everything = b"".join(map(stored.read, stored.versions(""))) + (done.stdout + done.stderr).encode()
@@ -169,6 +171,7 @@ def test_sql_formats_and_errors(store):
     assert "read-only" in overtune("sql", "DROP TABLE trials", "--store", store, code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_run_in_which_every_trial_fails_says_so(tmp_path):
     pl.DataFrame({"x": [1.0] + [None] * 39, "y": ["a", "b"] * 20}).write_csv(tmp_path / "d.csv")
     settings = {"optimizers": ["random"], "resampling": [{"name": "cv", "folds": 24}], "repetitions": 1}

@@ -61,6 +61,7 @@ def test_two_starter_studies_on_one_file_have_different_names(tmp_path):
     assert [read_study(tmp_path / f"{target}.yaml").name for target in "ay"] == ["empty-column-a", "empty-column-y"]
 
 
+@pytest.mark.slow
 def test_a_different_study_replaces_none_unasked_and_a_limit_hides_no_run(tmp_path):
     settings = SMALL | {"learners": ["Ridge"], "repetitions": 3, "datasets": {"path": str(DATA), "target": "y"}}
     in_process("run", study := write_study(tmp_path, **settings), "--repetitions", 2, "--jobs", 1, cwd=tmp_path)
@@ -100,6 +101,7 @@ def test_two_audited_searches_of_one_name_are_both_kept_and_a_continued_one_is_r
     ]
 
 
+@pytest.mark.slow
 def test_a_change_to_what_a_plugin_uses_makes_new_runs(tmp_path, monkeypatch):
     def run_id():
         return distinct_runs(read_study(study))[0].id

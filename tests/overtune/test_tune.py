@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from support import ROOT, in_process, messy_frame, overtune
 
 
+@pytest.mark.slow
 def test_random_labels_sorted_beside_a_row_number_teach_nothing(tmp_path):
     frame = pl.DataFrame(np.random.default_rng(0).normal(size=(200, 6)))
     frame.with_columns(no=pl.int_range(1, 201), label=pl.int_range(200) // 100).write_csv(tmp_path / "noise.csv")
@@ -30,6 +31,7 @@ def test_random_labels_sorted_beside_a_row_number_teach_nothing(tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_model_predicts_a_file_that_was_saved_another_way(tmp_path):
     frames = [
         messy_frame("binary", 200, seed).with_columns(

@@ -33,6 +33,7 @@ def supervise(monkeypatch, tmp_path):
     return supervise
 
 
+@pytest.mark.slow
 def test_each_fault_costs_one_trial_and_the_run_goes_on(supervise, tmp_path):
     faults = {2: "spin", 3: "block", 4: "hoard", 5: "segfault"}
     trials = supervise(faults, trial_seconds=1, trial_memory="200MB")
@@ -41,6 +42,7 @@ def test_each_fault_costs_one_trial_and_the_run_goes_on(supervise, tmp_path):
     assert not psutil.pid_exists(int((tmp_path / "marker").read_text()))
 
 
+@pytest.mark.slow
 def test_a_stray_kill_and_a_kill_on_the_test_rows_leave_the_search_as_it_was(supervise):
     clean = supervise({}, "bo", 12)
     struck = supervise({5: "killed once", 9: "hoard on test"}, "bo", 12, trial_memory="200MB")

@@ -198,6 +198,7 @@ def test_what_cannot_be_read_safely_or_surely_is_refused(tmp_path):
     assert "secret" not in overtune("audit", "nosuchdriver://me:secret@/studies", code=2).stderr
 
 
+@pytest.mark.slow
 def test_imports_join_one_study_in_the_warehouse(smac, tmp_path):
     study, store = optuna_study(f"sqlite:///{tmp_path}/study.db"), tmp_path / "store"
     overtune("audit", smac[0].scenario.output_directory, "--store", store)
