@@ -87,15 +87,16 @@ def by_arm(effects: pl.DataFrame, measure: str, row: str = "arm") -> Figure:
     )
     if data[row].is_duplicated().any():
         data = data.with_columns(pl.format("{}, against {}", row, "baseline").alias(row))
-    data = data if data["low"].count() else data.drop("verdict")
+    caption = marks.note_intervals(data)
+    if data["low"].count():
+        caption += " They hold for these datasets, and the colours allow for the number of arms."
+    else:
+        data = data.drop("verdict")
     is_general = bool(len(data)) and data.select(IS_GENERAL.all()).item()
     unit = f", as a {SHARE}" if is_share else f", in {metric_title(rows['metric'][0])}" if len(rows) else ""
     chart = marks.dots_by_arm(
         data if is_general else data.drop("^wide_.*$"), name + unit, "+~%" if is_share else None, row
     )
-    caption = marks.note_intervals(
-        data
-    ) + " They hold for these datasets, and the colours allow for the number of arms." * bool(data["low"].count())
     return Figure(name, chart, caption + " Thin lines are the intervals for datasets in general." * is_general)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from overtune_runner.study.spec import Baseline
-from overtune_warehouse.build.arms import Arm, StudyArms
+from overtune_warehouse.build.arms import PLAIN_RULE, Arm, StudyArms
 from overtune_warehouse.statistics.contrasts import OUTCOMES, contrasts, effects
 
 GROUPS = """
@@ -42,7 +42,7 @@ def arm_tables(db: DuckDBPyConnection, baselines: dict[str, Baseline | None]) ->
                 "arm": arms.labels[arms.of_group[group["group_id"]]._replace(rule=rule)],
             }
             for group in groups
-            for rule in ("incumbent", *group["rules"])
+            for rule in (PLAIN_RULE, *group["rules"])
         )
         for name, own in zip(SCHEMAS, (arms.rows(), members, arms.pairs()), strict=True):
             rows[name] += [row | {"study": study} for row in own]

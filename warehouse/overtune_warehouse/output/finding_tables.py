@@ -18,16 +18,12 @@ def table_of(finding: Finding) -> pl.DataFrame | None:
     if rows["arm"].n_unique() > MAX_ARMS_ACROSS or rows["dataset"].n_unique() > MAX_DATASETS_DOWN:
         return pooled_table(finding)
     cells: dict[tuple[str, str], dict[str, str]] = {}
+    has_several_baselines = finding.measures and rows.select("arm", "baseline").n_unique() > rows["arm"].n_unique()
     for row in rows.to_dicts():
-        against = (
-            f", against {row['baseline']}"
-            if finding.measures and rows.select("arm", "baseline").n_unique() > rows["arm"].n_unique()
-            else ""
-        )
+        dataset = f"{row['dataset']} ({metric_title(row['metric'])})"
+        against = f", against {row['baseline']}" if has_several_baselines else ""
         for measure, text in _figures(finding, row).items():
-            cells.setdefault((f"{row['dataset']} ({metric_title(row['metric'])})", measure + against), {})[
-                row["arm"]
-            ] = text
+            cells.setdefault((dataset, measure + against), {})[row["arm"]] = text
     arms = rows["arm"].unique(maintain_order=True).to_list()
     body = [(*key, *(by_arm.get(arm, "") for arm in arms)) for key, by_arm in cells.items()]
     # The spaces keep an arm's label from clashing with these two headings.

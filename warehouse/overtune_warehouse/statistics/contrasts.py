@@ -2,8 +2,7 @@
 
 import polars as pl
 
-from overtune_runner.core.metrics import STORED_METRICS
-from overtune_warehouse.statistics.inference import ALPHA, finite, holm, over_datasets, with_interval
+from overtune_warehouse.statistics.inference import ALPHA, IS_UNIT_FREE, finite, holm, over_datasets, with_interval
 
 MEASURES = ("test_loss_diff", "moe_diff", "adjusted_moe_diff", "overtuning_diff", "refit_diff")
 BETWEEN_MODELS = ("test_loss_diff", "refit_diff")
@@ -29,9 +28,8 @@ def contrasts(pairs: pl.DataFrame, choices: pl.DataFrame, steps: pl.DataFrame) -
 
 def effects(contrasts: pl.DataFrame) -> pl.DataFrame:
     """Return a row for each pair of arms and each metric, and one over all datasets where the metrics differ."""
-    has_no_unit = pl.col("metric").is_in([name for name, m in STORED_METRICS.items() if m.is_unit_free])
     several = pl.col("metric").n_unique().over(PAIR) > 1
-    by_metric = contrasts.with_columns(is_share=~has_no_unit & (pl.len().over(*PAIR, "metric") > 1), overall=~several)
+    by_metric = contrasts.with_columns(is_share=~IS_UNIT_FREE & (pl.len().over(*PAIR, "metric") > 1), overall=~several)
     mixed = contrasts.filter(several).with_columns(metric=pl.lit(None, pl.String), is_share=True, overall=True)
     rows = pl.concat([by_metric, mixed]).filter(~pl.col("is_share") | (pl.col("constant_loss") > 0))
     tallies = {

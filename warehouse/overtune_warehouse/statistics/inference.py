@@ -9,7 +9,10 @@ import numpy as np
 import polars as pl
 from scipy import special
 
+from overtune_runner.core.metrics import STORED_METRICS
+
 ALPHA = 0.05
+IS_UNIT_FREE = pl.col("metric").is_in([name for name, metric in STORED_METRICS.items() if metric.is_unit_free])
 
 
 def half_width(error: pl.Expr, n: pl.Expr) -> pl.Expr:

@@ -2,8 +2,14 @@
 
 import polars as pl
 
-from overtune_runner.core.metrics import STORED_METRICS
-from overtune_warehouse.statistics.inference import ALPHA, holm, over_datasets, standard_error, with_interval
+from overtune_warehouse.statistics.inference import (
+    ALPHA,
+    IS_UNIT_FREE,
+    holm,
+    over_datasets,
+    standard_error,
+    with_interval,
+)
 
 # A dataset that has no result yet still counts in the correction.
 FAMILY = ["study", "experiment", "resampling", "optimizer"]
@@ -43,9 +49,8 @@ def by_experiment(summary: pl.DataFrame) -> pl.DataFrame:
     arms = pl.len().over(*block, "dataset")
     rows = summary.filter(pl.col("repetitions") > 0).with_columns(arms=arms)
     rows = rows.filter(pl.col("arms") == pl.col("arms").max().over(block))
-    has_no_unit = pl.col("metric").is_in([name for name, m in STORED_METRICS.items() if m.is_unit_free])
     rows = rows.with_columns(
-        is_share=~has_no_unit
+        is_share=~IS_UNIT_FREE
         & (pl.col("dataset").n_unique().over(block) > 1)
         & (pl.col("constant_loss") > 0).fill_null(False).all().over(block),
         moe=pl.coalesce("adjusted_moe", "selected_moe"),
