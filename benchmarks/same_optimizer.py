@@ -31,7 +31,7 @@ from overtune_runner.resampling.splitter import make_split
 from overtune_runner.search.loop import search
 from overtune_runner.search.stopping import trial_budget
 from overtune_runner.space.models import Models
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 
 CHEAP_LEARNERS = ("DecisionTree", "ExtraTree", "KNeighbors", "SGD", "Ridge", "GaussianNB", "PassiveAggressive")
 REFERENCE = "smac-2.0.2"

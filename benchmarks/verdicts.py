@@ -87,9 +87,9 @@ def simulate_runs(world: World, studies: int, seed: int) -> pl.DataFrame:
         }
     ).with_columns(
         **dict.fromkeys(("task", "resampling", "test_rows"), pl.lit("")),
-        **dict.fromkeys(("refit_test_loss", "split_luck"), pl.lit(None, pl.Float64)),
+        **dict.fromkeys(("refit_test_loss", "refit_overtuning", "split_luck", "test_share"), pl.lit(None, pl.Float64)),
         metric=pl.lit("accuracy"), run_id=pl.int_range(pl.len()), is_tuned_metric=True, can_cut=True, fits=1.0,
-        cpu_seconds=1.0, constant_loss=0.5, n_rows=world.rows, n_test=sizes.test, n_val=sizes.val,
+        is_imported=False, cpu_seconds=1.0, constant_loss=0.5, n_rows=world.rows, n_test=sizes.test, n_val=sizes.val,
         n_pool=sizes.train + sizes.val,
     )  # fmt: skip
 
@@ -152,11 +152,16 @@ def rates_over_datasets(world: World, studies: int, ranked: int = 1000) -> dict[
             "MOE, datasets in general": share(pooled, pl.col("moe_diff_p") < ALPHA),
             "MOE, these datasets": share(pooled, pl.col("moe_diff_fixed_p") < ALPHA),
             "MOE, any one dataset": share(by_dataset, pl.col("moe_diff_corrected_p") < ALPHA),
+            "Overtuning, datasets in general": share(pooled, pl.col("overtuning_diff_p") < ALPHA),
+            "Overtuning, these datasets": share(pooled, pl.col("overtuning_diff_fixed_p") < ALPHA),
+            "Overtuning, any one dataset": share(by_dataset, pl.col("overtuning_diff_corrected_p") < ALPHA),
             "The MOE rises on any one dataset": share(judged(simulate_runs(longer, studies, seed)), pl.col("adaptive")),
             "The ranks differ": float(np.mean(np.array(p_values) < ALPHA)),
         }
 
     null, planted = found(20), found(21, worse_by=0.05, flattered_by=0.05)
+    overtuned = found(23, last_worse_by=0.1, flattered_by=0.1)
+    planted |= {name: rate for name, rate in overtuned.items() if name.startswith("Overtuning")}
     # An arm that is better on some datasets and worse on others is no better in general.
     varying = found(22, worse_spread=0.02)
     general = ("Test loss, datasets in general", "The ranks differ")

@@ -12,10 +12,10 @@ from overtune_runner.storage.verdicts import Verdict, read_verdict
 from overtune_warehouse.output.audit_wording import opening_sentence, values_table, verdict_sentences
 from overtune_warehouse.output.wording import higher_is_better
 
-# Only an imported run has no seed.
+# An audited search is a dataset of its own, unlike the runs that `overtune import` brings.
 IMPORTED = """
     SELECT r.*, m.trace_version FROM runs r JOIN internal.measured m USING (run_id)
-    WHERE r.study = $study AND r.run_seed IS NULL AND run_id = coalesce($run, run_id)
+    WHERE r.study = $study AND run_id IN (SELECT dataset_key FROM internal.planned) AND run_id = coalesce($run, run_id)
     ORDER BY r.dataset, r.optimizer
 """
 QUESTION = "Is the tuned score real?"

@@ -16,6 +16,7 @@ from overtune_app.screens import (
     explanations,
     findings,
     optimizers,
+    overtuning,
     publication,
     ranks,
     remedies,
@@ -51,6 +52,7 @@ class Page(NamedTuple):
 PAGES = {
     "Results": [
         Page("findings", "Findings", findings.show, has_findings),
+        Page("overtuning", "Overtuning", overtuning.show),
         Page("dataset", "One dataset", dataset.show),
         Page("ranks", "All datasets", ranks.show),
         Page("explanations", "Explanations", explanations.show),

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from overtune.audit.many_runs import refuse_many_runs
 from overtune.audit.searches import Direction, ForeignTrial, Hints, Search, finite
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.metrics import METRICS
@@ -17,10 +18,13 @@ from overtune_runner.data.columns import find_column
 from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.readers.files import read_raw
 from overtune_runner.data.readers.text import Text
+from overtune_runner.study.table_options import ReadOptions
 
 CV_SCORE = re.compile(r"mean_test_(.+)", re.IGNORECASE)
 STATUS_WORDS: dict[str, Status] = {"prun|stop": "stopped", "timeout": "timeout", "fail|error|crash": "error"}
 UNFINISHED = "running|waiting|pending"
+ABBREVIATIONS = {"acc": "accuracy", "auc": "roc_auc", "logloss": "log_loss"}
+PARAMETER = re.compile(r"^(params?|config)[_./]")
 
 
 def read_table(path: Path, hints: Hints) -> Search:
@@ -30,6 +34,7 @@ def read_table(path: Path, hints: Hints) -> Search:
         raw = read_raw(path, hints.reading, hints.val or "mean_test_score").without_empty_rows()
     frame = raw.frame
     scores = [name for name in frame.columns if CV_SCORE.fullmatch(name)]
+    refuse_many_runs(frame, hints.val, hints.test)
     val = find_column(frame, "column", hints.val) if hints.val else _only_score(frame, scores, hints)
     scorer = CV_SCORE.fullmatch(val)
     pattern = (
@@ -41,9 +46,11 @@ def read_table(path: Path, hints: Hints) -> Search:
     test = hints.test and find_column(frame, "column", hints.test)
     budget = "n_resources" if scorer and "n_resources" in frame.columns else None
     measured = list(dict.fromkeys(filter(None, (val, test, budget, *folds))))
-    numbers = _numbers(replace(raw, frame=pl.DataFrame([frame[name].cast(pl.String) for name in measured])), hints)
-    state = next((name for name in frame.columns if name.lower() in ("state", "status")), None)
-    parameters = [name for name in frame.columns if re.match(r"params?[_./]|config[_./]", name)]
+    numbers = as_numbers(
+        replace(raw, frame=pl.DataFrame([frame[name].cast(pl.String) for name in measured])), hints.reading
+    )
+    state = state_column(frame.columns)
+    parameters = [name for name in frame.columns if PARAMETER.match(name)]
     parameters = parameters or [name for name in frame.columns if name not in (*measured, state)]
     trials = []
     for cells, values in zip(frame.iter_rows(named=True), numbers.iter_rows(named=True), strict=True):
@@ -60,18 +67,24 @@ def read_table(path: Path, hints: Hints) -> Search:
                 )
             )
     if not scorer:
-        return Search(path.stem, "table", _direction(val, numbers[val], hints), trials)
+        return Search(path.stem, "table", direction_of(val, numbers[val], hints), trials)
     # In `cv_results_`, "test" means validation, higher is always better, and the row order means nothing.
     search = Search(path.stem, "scikit-learn", "maximize", trials, ordered=False, adaptive=False)
-    return replace(search, metric=_metric_of(scorer[1]))
+    return replace(search, metric=metric_named(scorer[1]))
 
 
-def _metric_of(scorer: str) -> str | None:
-    return next((name for name, metric in METRICS.items() if scorer.lower() in (name, metric.scorer_name)), None)
+def metric_named(text: str) -> str | None:
+    """Return our name for a metric, given that name, scikit-learn's scorer or a usual abbreviation."""
+    text = ABBREVIATIONS.get(text := text.lower(), text)
+    return next((name for name, metric in METRICS.items() if text in (name, metric.scorer_name)), None)
+
+
+def state_column(names: list[str]) -> str | None:
+    return next((name for name in names if name.lower() in ("state", "status")), None)
 
 
 def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
-    matching = [name for name in scores if hints.metric and _metric_of(name[len("mean_test_") :]) == hints.metric]
+    matching = [name for name in scores if hints.metric and metric_named(name[len("mean_test_") :]) == hints.metric]
     if len(found := matching or scores) != 1:
         raise OvertuneError(
             f"give --val with the column of validation scores: one of {', '.join(scores or frame.columns)}."
@@ -79,20 +92,16 @@ def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
     return found[0]
 
 
-def _numbers(raw: RawTable, hints: Hints) -> pl.DataFrame:
-    return typed_columns(raw, hints.reading.model_copy(update={"numeric": tuple(raw.frame.columns)}), [])[0]
+def as_numbers(raw: RawTable, reading: ReadOptions) -> pl.DataFrame:
+    return typed_columns(raw, reading.model_copy(update={"numeric": tuple(raw.frame.columns)}), [])[0]
 
 
 def _config(cells: dict[str, Any], parameters: list[str]) -> dict[str, Any]:
     """Return a row's configuration, without its inactive parameters."""
-    return {
-        re.sub(r"^(params?|config)[_./]", "", name): cells[name]
-        for name in parameters
-        if cells[name] not in (None, "", "--")
-    }
+    return {PARAMETER.sub("", name): cells[name] for name in parameters if cells[name] not in (None, "", "--")}
 
 
-def _direction(name: str, values: pl.Series, hints: Hints) -> Direction:
+def direction_of(name: str, values: pl.Series, hints: Hints) -> Direction:
     if hints.direction:
         return hints.direction
     are_negative = bool((values.drop_nans() <= 0).all())

@@ -18,6 +18,7 @@ from overtune_runner.storage.verdicts import with_verdict
 from overtune_runner.study import manifest
 
 IMPORTED = "imported"
+NO_SCORE = "The tool recorded no score."
 
 
 def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]], folder: str) -> list[str]:
@@ -26,8 +27,8 @@ def import_searches(store: Store, name: str, audited: list[tuple[Search, Audit]]
     A title includes `folder` if another search already has the plain name.
     """
     earlier, titles = manifest.stored_manifest(store, name), []
-    if earlier and earlier.study:
-        raise OvertuneError(f"{store} has a study named {name!r} that was not imported. Give another --name.")
+    if earlier and (earlier.study or earlier.source):
+        raise OvertuneError(f"{store} has a study named {name!r} that `audit` did not make. Give another --name.")
     listed = {(row["dataset"], row["optimizer"]): row for row in (earlier.runs.to_pylist() if earlier else [])}
     for search, audit in audited:
         top = max(trial.budget for trial in search.trials)
@@ -82,7 +83,7 @@ def _row(number: int, trial: ForeignTrial, scale: Scale, top_budget: float) -> d
     }
     if not trial.succeeded:
         status = "error" if trial.status == "ok" else trial.status
-        return row | {"status": status, "error": None if status == "stopped" else "The tool recorded no score."}
+        return row | {"status": status, "error": None if status == "stopped" else NO_SCORE}
     by_fold = trial.folds and list(map(scale.loss, trial.folds))
     losses = {"val_loss": scale.loss(trial.value), "test_loss": scale.loss(trial.test), "val_fold_losses": by_fold}
     return row | losses | {"status": "ok"}

@@ -39,7 +39,7 @@ def analyze(
         if only != "explanations":
             planned = distinct_runs(limit_repetitions(manifest.study, repetitions), manifest.results_version)
             # A benchmark problem has no rows to refit on or to resample.
-            runs = [run for run in planned if run.is_stored(stored) and not run.group.dataset.problem]
+            runs = [run for run in planned if run.is_stored(stored) and not run.group.dataset.is_benchmark]
             trusted = [run for run in runs if trust_plugins or not run.group.has_plugin]
             can_search_again = manifest.results_version == RESULTS_VERSION
             tasks += [RunTask(run, folds) for run in trusted for folds in {None, nested if can_search_again else None}]

@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextvars import copy_context
+from keyword import iskeyword
 from pkgutil import resolve_name
 
 import typer
@@ -10,7 +11,7 @@ import typer
 from overtune.cli import cluster, flags
 from overtune_runner.core.errors import OvertuneError, UnavailableError
 
-# Each command's module, which has a function of the command's name, and its help text.
+# Each command's module, and its help text. The function has the command's name, or the module's if that is a keyword.
 COMMANDS = {
     "init": ("init", "Write a commented study file to start from."),
     "run": ("run", "Run the searches that a study lacks, build the warehouse and print the findings."),
@@ -21,12 +22,13 @@ COMMANDS = {
     "analyze": ("analyze", "Apply the selection rules and estimators to stored runs, and explain their parameters."),
     "sql": ("sql", "Query the warehouse."),
     "app": ("app", "Browse the findings in a web browser."),
-    "report": ("publish", "Write the findings as one HTML file, and the tables as CSV and LaTeX."),
+    "report": ("publish", "Write the findings as one HTML file, with figures and tables for a paper."),
     "export": ("publish", "Write a study's compact results, with its settings and versions, for publishing."),
     "experience": ("publish", "Summarize a store's searches, for optimizers that learn from other datasets."),
     "tune": ("tune", "Tune a model for use, and say how good it really is."),
     "predict": ("predict", "Apply a tuned model to new rows."),
     "audit": ("audit", "Say how much of another tool's best score is luck."),
+    "import": ("import_runs", "Turn a table of many runs from any tool into a study."),
 }
 
 
@@ -41,7 +43,8 @@ def main() -> None:
         pretty_exceptions_enable=False,
     )
     for name, (module, text) in COMMANDS.items():
-        function = resolve_name(f"{__package__}.{module}:{name}") if name in sys.argv[1:3] else lambda: None
+        place = f"{__package__}.{module}:{module if iskeyword(name) else name}"
+        function = resolve_name(place) if name in sys.argv[1:3] else lambda: None
         program.command(name, help=text)(function)
     program.add_typer(cluster.app, name="cluster")
     try:

@@ -16,7 +16,9 @@ class RunProgress:
 
     def __init__(self, runs: list[Run]) -> None:
         self._left = {id(run): run_cost(run.group).cpu_seconds for run in runs}
-        self._per_trial = {id(run): self._left[id(run)] / run.group.planned_trials for run in runs}
+        self._per_trial = {
+            id(run): self._left[id(run)] / (run.group.planned_trials + run.group.expected_refits) for run in runs
+        }
         self._total, self._done, self._ended = sum(self._left.values()), 0.0, 0
         self._started, self._lock = time.monotonic(), Lock()
         self.bar = Progress(

@@ -32,7 +32,7 @@ def report(
     build_and_report(store)
     with output.written() as folder:
         page = write_report(StudyView(Warehouse(store), study), folder)
-    print_out(f"Wrote {out / page.name}, and its tables in {out / 'tables'}.")
+    print_out(f"Wrote {out / page.name}. Its figures and tables are beside it, and paper.tex shows them in LaTeX.")
 
 
 def export(

@@ -22,7 +22,7 @@ from overtune_runner.core.scoring import Costs
 from overtune_runner.data.columns import levels_of, normalize_name, values_of
 from overtune_runner.data.labels import split_target
 from overtune_runner.data.sources import read_columns
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 
 
 def _columns_option(text: str) -> Any:

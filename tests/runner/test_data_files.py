@@ -11,7 +11,7 @@ from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.sources import load_source, read_columns
 from overtune_runner.data.staging import staged_table
 from overtune_runner.storage.store import Store
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 from support import SHARED, needs_shared
 
 FRAME = pl.DataFrame(

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.readers.files import read_raw
 from overtune_runner.data.sources import load_source
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.table_options import ReadOptions
 from support import ROOT
 

@@ -12,7 +12,7 @@ from overtune_runner.data.readers import openml_source
 from overtune_runner.data.staging import staged_table
 from overtune_runner.execution.opening import expand_suites
 from overtune_runner.storage.store import Store
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 from support import study_of
 
 ARFF = (

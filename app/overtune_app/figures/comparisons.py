@@ -4,6 +4,7 @@ import polars as pl
 
 from overtune_app.figures import marks, overview
 from overtune_app.figures.marks import Figure
+from overtune_app.figures.overtuning import overtuning_figures
 from overtune_app.study_view import MAX_COLOURS, StudyView
 from overtune_runner.core.metrics import STORED_METRICS
 from overtune_warehouse.output.findings import Finding
@@ -12,20 +13,21 @@ from overtune_warehouse.output.wording import metric_title
 from overtune_warehouse.statistics.inference import ALPHA
 
 TREND = "Correlation with the iteration"
-SHARE = "share of the constant predictor's loss"
 
 
 def figures_of(view: StudyView, finding: Finding) -> list[Figure]:
     rows = finding.by_dataset
     if finding.key == "classes":
         return [overview.moe_by_classes(view, rows)]
+    if finding.is_about_overtuning:
+        return overtuning_figures(view, finding)
     if finding.measures:
         few = rows["arm"].n_unique() <= MAX_COLOURS and rows.select("arm", "dataset").is_unique().all()
         if few and rows["dataset"].n_unique() > 1:
             return [
                 one for name in finding.measures for one in by_dataset(view, rows, name, f"Change in {MEASURES[name]}")
             ]
-        return [by_arm(finding.pooled, name) for name in finding.measures]
+        return [by_arm(view, finding.pooled, name) for name in finding.measures]
     figures = []
     for (experiment,), own in view.summary.group_by("experiment", maintain_order=True):
         where = f" ({experiment})" * (view.summary["experiment"].n_unique() > 1)
@@ -35,7 +37,7 @@ def figures_of(view: StudyView, finding: Finding) -> list[Figure]:
         elif finding.key == "trend":
             figures += _mean_trend(own, where)
         else:
-            figures += _pooled_moe(finding.pooled.filter(experiment=experiment), where)
+            figures += _pooled_moe(view, finding.pooled.filter(experiment=experiment), where)
     return figures
 
 
@@ -57,13 +59,17 @@ def by_dataset(view: StudyView, rows: pl.DataFrame, column: str, name: str, wher
         )
         own = own.with_columns(pl.col("value", "low", "high") / pl.col("constant_loss")) if is_share else own
         chart = marks.dots_by_row(
-            view, own, "dataset", f"{name}, as a {SHARE}" if is_share else name, "~%" if is_share else None
+            view,
+            own,
+            "dataset",
+            f"{name}, as a share of {view.reference}" if is_share else name,
+            "~%" if is_share else None,
         )
         figures.append(Figure(f"{name}, in {title}{where}", chart, marks.note_intervals(own)))
     return figures
 
 
-def by_arm(effects: pl.DataFrame, measure: str, row: str = "arm") -> Figure:
+def by_arm(view: StudyView, effects: pl.DataFrame, measure: str, row: str = "arm") -> Figure:
     """Return each arm's effect over all its datasets, with the verdict and both kinds of interval."""
     rows, name = effects.filter("overall").drop_nulls(measure), f"Change in {MEASURES[measure]}"
     value, margin = pl.col(measure), pl.col(f"{measure}_margin")
@@ -93,20 +99,28 @@ def by_arm(effects: pl.DataFrame, measure: str, row: str = "arm") -> Figure:
     else:
         data = data.drop("verdict")
     is_general = bool(len(data)) and data.select(IS_GENERAL.all()).item()
-    unit = f", as a {SHARE}" if is_share else f", in {metric_title(rows['metric'][0])}" if len(rows) else ""
+    unit = (
+        f", as a share of {view.reference}"
+        if is_share
+        else f", in {metric_title(rows['metric'][0])}"
+        if len(rows)
+        else ""
+    )
     chart = marks.dots_by_arm(
         data if is_general else data.drop("^wide_.*$"), name + unit, "+~%" if is_share else None, row
     )
     return Figure(name, chart, caption + " Thin lines are the intervals for datasets in general." * is_general)
 
 
-def _pooled_moe(pooled: pl.DataFrame, where: str) -> list[Figure]:
+def _pooled_moe(view: StudyView, pooled: pl.DataFrame, where: str) -> list[Figure]:
     figures = []
     for (metric, is_share), own in pooled.group_by("metric", "is_share", maintain_order=True):
         data = own.with_columns(
             value="moe", low=pl.col("moe") - pl.col("moe_margin"), high=pl.col("moe") + pl.col("moe_margin")
         )
-        chart = marks.dots_by_arm(data, f"MOE, as a {SHARE}" if is_share else "MOE", "~%" if is_share else None)
+        chart = marks.dots_by_arm(
+            data, f"MOE, as a share of {view.reference}" if is_share else "MOE", "~%" if is_share else None
+        )
         figures.append(Figure(f"MOE, in {metric_title(metric)}{where}", chart, marks.note_intervals(data)))
     return figures
 

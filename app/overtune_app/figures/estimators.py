@@ -4,8 +4,9 @@ import altair as alt
 import polars as pl
 
 from overtune_app.figures import marks
-from overtune_app.figures.comparisons import SHARE
 from overtune_app.figures.marks import Figure
+
+SHARE = "share of the constant predictor's loss"
 
 
 def estimator_figures(rows: pl.DataFrame) -> list[Figure]:

@@ -1,5 +1,7 @@
 """The few kinds of chart that all figures are made of."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from textwrap import wrap
@@ -8,12 +10,14 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from overtune_app.study_view import StudyView
+from overtune_app.study_view import MAX_COLOURS, StudyView
 from overtune_warehouse.output.wording import as_score, metric_title
 
 HEIGHT = 340
 NEUTRAL = "#8C8C8C"
 PLAIN = "#0072B2"
+# This grey is legible on white and on black.
+TEXT = "#767676"
 VERDICTS = alt.Scale(domain=["clearly lower", "clearly higher", "not clear"], range=[PLAIN, "#D55E00", NEUTRAL])
 # These many characters fit a label and an axis title, where two charts share 1280 pixels.
 LABEL_WIDTH, TITLE_WIDTH = 22, 30
@@ -131,6 +135,20 @@ def lines(
         alt.Y("value:Q", **y), tooltip=tips("arm:N", f"{x}:Q", "value:Q", "low:Q", "high:Q")
     )
     return (spread.encode(alt.Y("low:Q", **y), y2="high:Q") + line).properties(height=HEIGHT + view.legend_room(data))
+
+
+def in_panels(data: pl.DataFrame, order: pl.Series) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Yield the rows of as few arms at a time as colours can tell apart, each with words for its chart's title."""
+    arms = order.filter(order.is_in(data["arm"].unique().to_list())).to_list()
+    panels = math.ceil(len(arms) / MAX_COLOURS)
+    size = math.ceil(len(arms) / max(panels, 1))
+    for panel in range(panels):
+        own = data.filter(pl.col("arm").is_in(arms[panel * size : (panel + 1) * size]))
+        yield f", part {panel + 1} of {panels}" * (panels > 1), own
+
+
+def by_cost() -> alt.X:
+    return alt.X("cost:Q", title="Cost, in full fits", scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6))
 
 
 def by_iteration() -> alt.X:

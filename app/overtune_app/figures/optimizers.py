@@ -15,9 +15,7 @@ FEW_ENOUGH_FOR_BANDS = 4
 def over_cost(view: StudyView, curves: pl.DataFrame) -> list[Figure]:
     metric, curves = curves["metric"][0], curves.sort("cost")
     banded = curves["arm"].n_unique() <= FEW_ENOUGH_FOR_BANDS
-    x = alt.X(
-        "cost:Q", title="Cost, in fits on all training rows", scale=alt.Scale(nice=False), axis=alt.Axis(tickCount=6)
-    )
+    x = marks.by_cost()
     # The first trials are far worse, and would flatten the rest.
     curves = curves.filter(pl.col("cost") >= pl.col("cost").max() / 10)
     test = marks.as_scores(marks.without_interval(curves, "median_test_loss"), metric, "value")

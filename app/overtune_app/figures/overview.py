@@ -1,35 +1,15 @@
 """Figures over all datasets."""
 
 from textwrap import wrap
-from typing import Any
 
 import altair as alt
 import polars as pl
 
 from overtune_app.figures import marks
 from overtune_app.figures.marks import Figure
-from overtune_app.study_view import MAX_COLOURS, StudyView
-from overtune_warehouse.output.wording import count
+from overtune_app.study_view import StudyView
 
-MIN_FOR_BANDS = 5
 TASK_SCALE = alt.Scale(domain=["binary", "multiclass", "regression"], range=["#009E73", "#CC79A7", "#E69F00"])
-
-
-def ranks(view: StudyView, rows: pl.DataFrame, scope: str) -> Figure:
-    rows = rows.filter(scope=scope).sort("iteration")
-    n_datasets = rows["datasets"][-1]
-    # Over a few datasets, the bands would cover the whole chart.
-    error = pl.when(n_datasets >= MIN_FOR_BANDS).then("mean_rank_se")
-    data = rows.with_columns(
-        value="mean_rank", low=pl.col("mean_rank") - error, high=pl.col("mean_rank") + error, arm="optimizer"
-    )
-    if (arms := data["arm"].n_unique()) > MAX_COLOURS:
-        chart = marks.dots_by_arm(data.filter(iteration=data["iteration"][-1]).sort("value"), "Mean final rank on test")
-    else:
-        scale: dict[str, Any] = {"domain": [0.9, arms + 0.1], "reverse": True, "nice": False}
-        chart = marks.lines(view, data, "iteration", marks.by_iteration(), "Mean rank on test", **scale)
-    spread = "One standard error is shown." if n_datasets >= MIN_FOR_BANDS else "That is too few to trust the order."
-    return Figure(f"Ranks: {scope}", chart, f"1 is best, and the mean is over {count(n_datasets, 'dataset')}. {spread}")
 
 
 def dataset_sizes(datasets: pl.DataFrame) -> list[Figure]:

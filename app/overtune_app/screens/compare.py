@@ -7,7 +7,7 @@ from overtune_app.figures.comparisons import by_dataset
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, note, prose, show_figures, show_finding, show_table
 from overtune_warehouse.output.finding_tables import contrast_table
-from overtune_warehouse.output.findings import MOE, TEST_LOSS, compare
+from overtune_warehouse.output.findings import MOE, REFIT, TEST_LOSS, compare
 from overtune_warehouse.output.sentences import MEASURES
 from overtune_warehouse.statistics.contrasts import contrasts, effects
 
@@ -40,7 +40,8 @@ def show(view: StudyView) -> None:
         rows = rows.filter(
             cut=bool(rows["cut"].any()) and choose("Cost", "cost", list(COSTS), title=COSTS.__getitem__) == "equal"
         )
-    measures = [MOE, *["overtuning_diff"] * (rows["overtuning_diff"].null_count() == 0), TEST_LOSS]
+    offered = (MOE, "overtuning_diff", "refit_overtuning_diff", REFIT, TEST_LOSS)
+    measures = [name for name in offered if not rows[name].null_count()]
     with answer:
         if finding := compare(view, "pair", "", effects(rows), measures, rows):
             show_finding(finding)

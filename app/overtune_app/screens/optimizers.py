@@ -22,17 +22,17 @@ def show(view: StudyView) -> None:
     effects = effects.sort(pl.col(MOE) / pl.col("constant_loss"), descending=True)
     with answer:
         prose(
-            _answer(effects) if len(effects) else "It takes two optimizers on the same splits to compare them.",
+            _answer(view, effects) if len(effects) else "It takes two optimizers on the same splits to compare them.",
             "answer",
         )
     families = view.table("internal.family_effects").filter(**block).with_columns(arm="family")
     if len(families := families.sort(pl.col(MOE) / pl.col("constant_loss"), descending=True)) > 1:
         st.subheader("By family")
         prose(" ".join(sentences.verdicts(families, MEASURES)))
-        show_figures([comparisons.by_arm(families, name) for name in MEASURES])
+        show_figures([comparisons.by_arm(view, families, name) for name in MEASURES])
     if len(effects):
         st.subheader("By optimizer")
-        show_figures([comparisons.by_arm(effects, name) for name in MEASURES])
+        show_figures([comparisons.by_arm(view, effects, name) for name in MEASURES])
         costs = view.table("optimizer_ranking").filter(**block)
         costs = costs.select(
             pl.col("arm").alias("Arm"),
@@ -64,9 +64,10 @@ def show(view: StudyView) -> None:
         )
 
 
-def _answer(effects: pl.DataFrame) -> str:
+def _answer(view: StudyView, effects: pl.DataFrame) -> str:
     worst = effects.head(1).to_dicts()
     most = (
-        f"{sentences.opening(worst, 'pairs', 'pair')}, the MOE is highest with {worst[0]['arm']}, where it changes by"
+        f"{sentences.opening(worst, 'pairs', 'pair', view.reference)}, the MOE is highest with "
+        f"{worst[0]['arm']}, where it changes by"
     )
     return f"{most} {in_unit(worst[0], MOE, '+')}. {' '.join(sentences.verdicts(effects, MEASURES))}"

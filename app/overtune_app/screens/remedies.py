@@ -51,7 +51,7 @@ def _remedies(view: StudyView) -> None:
             "Each remedy is paired with the baseline on the same rows, and the costlier of the two is stopped at the "
             "other's number of fits. A lower MOE alone is no gain."
         )
-        show_figures([by_arm(effects, name) for name in reversed(finding.measures)])
+        show_figures([by_arm(view, effects, name) for name in reversed(finding.measures)])
         show_table(effect_table(effects, finding.measures), "remedies")
     if len(costlier := findings.at_equal_cost(view.effects.filter("to_baseline")).filter(~pl.col("equal_cost"))):
         note("These arms fitted more models than the baseline. To compare at equal cost, set fits in the study file.")

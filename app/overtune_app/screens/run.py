@@ -13,7 +13,7 @@ from overtune_app.figures.marks import Figure
 from overtune_app.replay_code import replay_code
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, narrow, note, prose, show_figures, show_table, show_verdict
-from overtune_warehouse.output.wording import as_score, count, decimals, higher_is_better, metric_title, number
+from overtune_warehouse.output.wording import as_score, count, decimals, higher_is_better, listed, metric_title, number
 
 # The columns of the table of trials, with their headings.
 COLUMNS = {
@@ -25,6 +25,7 @@ COLUMNS = {
     "train_loss": "Training loss",
     "val_loss": "Validation loss",
     "test_loss": "Test loss",
+    "refit_test_loss": "Test loss after a refit",
     "moe": "MOE",
     "incumbent": "Incumbent",
     "error": "Error",
@@ -51,7 +52,7 @@ def show(view: StudyView) -> None:
         else:
             show_figures(_figures(view, drawn, metric))
     facts = f"Run {run['run_id']} had {count(run['failed_trials'], 'failed trial')}"
-    if not audited:
+    if not view.is_imported:
         facts += f" and took {run['cpu_seconds']:,.1f} CPU seconds. Its reason to stop: {run['stop_reason']}"
     note(f"{facts}.")
 
@@ -64,13 +65,13 @@ def show(view: StudyView) -> None:
         st.code(json.dumps(json.loads(trial["config"]), indent=2), "json", wrap_lines=True)
     elif trial["learner"]:
         prose(f"Its learner is {trial['learner']}.")
-    if not audited and run["task"] != "benchmark":
+    if not view.is_imported and run["task"] != "benchmark":
         code, sentences = replay_code(view, run, trial)
         prose("Replay it as a plain scikit-learn pipeline", "figure-title")
         prose(" ".join(sentences))
         if code:
             st.code(code, "python", wrap_lines=True)
-    elif not trial["config"]:
+    elif not (trial["config"] or view.is_imported):
         note("An export keeps the configurations of incumbents only.")
     st.subheader("All trials")
     if higher_is_better(run["metric"]):
@@ -89,7 +90,18 @@ def _answer(run: dict[str, Any]) -> str:
     if run["test_loss"] is None:
         return f"{won}. It has no test score."
     moe, regret, overtuning = (number(run[key], places) for key in ("selected_moe", "regret", "overtuning"))
-    return f"{won} and {test} on test. Its MOE is {moe}, its regret {regret} and its overtuning {overtuning}."
+    answer = f"{won} and {test} on test. Its MOE is {moe}, its regret {regret} and its overtuning {overtuning}."
+    if run["refit_test_loss"] is None:
+        return answer
+    measures = [
+        f"{name} {number(value, places)}"
+        for name in ("regret", "overtuning")
+        if (value := run[f"refit_{name}"]) is not None
+    ]
+    return (
+        f"{answer} After a refit it scores {number(as_score(run['refit_test_loss'], metric), places)}, with "
+        f"{listed(measures)}."
+    )
 
 
 def _choose_trial(run: dict[str, Any], trials: pl.DataFrame) -> dict[str, Any]:

@@ -49,12 +49,15 @@ def nested_rows(run: StoredRun, n_folds: int) -> Iterator[Row]:
     """Yield the nested resampling estimate, by repeating the whole search inside outer folds of the pool."""
     job, supervisor, losses, seconds = run.job, Supervisor(Event()), [], 0.0
     pool, structure = job.sample.pool, job.splitter.structure
+    without_refit = job.splitter.spec.model_copy(update={"refit": False})
     try:
         for number, outer in enumerate(structure.folds(np.arange(len(pool)), n_folds)):
             inner = replace(
                 job,
                 sample=replace(job.sample, pool=pool.take(outer.train), test=pool.take(outer.val)),
-                splitter=replace(job.splitter, structure=structure.take(outer.train), n_rows=len(outer.train)),
+                splitter=replace(
+                    job.splitter, spec=without_refit, structure=structure.take(outer.train), n_rows=len(outer.train)
+                ),
                 seed=derive_seed(job.seed, "nested", number),
             )
             finished = supervisor.run(inner, job.group.experiment.limits, lambda: None)

@@ -126,8 +126,7 @@ class StoredRun:
 
     @cached_property
     def _on_pool(self) -> Evaluator:
-        rows = np.arange(len(self.job.sample.pool))
-        return self._evaluator([Fold(rows, rows[:1])])
+        return self._evaluator([self.job.splitter.refit_fold()])
 
     def _evaluator(self, folds: list[Fold]) -> Evaluator:
         job = self.job

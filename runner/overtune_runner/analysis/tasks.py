@@ -26,9 +26,9 @@ from overtune_runner.storage.analyses import (
 )
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import read_predictions, read_trace
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import Run
-from overtune_runner.study.spec import DatasetSpec
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,9 @@ import numpy as np
 
 from overtune_runner.core.types import Array, Task
 
+# The roles that a row can have in one of a task's splits.
+TRAINS, TESTS, UNUSED = "t", "T", "-"
+
 
 @dataclass(frozen=True)
 class DatasetInfo:
@@ -23,6 +26,8 @@ class DatasetInfo:
     # Columns that shape the splits, and are not features.
     group: str | None = None
     time: str | None = None
+    # An OpenML task's splits. Each cell has a letter for its row's role in each of them.
+    splits: str | None = None
 
 
 @dataclass(frozen=True)

@@ -85,6 +85,12 @@ class Trial:
     outcome: Outcome
     fidelity: float = 1.0
     acquisition: float | None = None
+    # The test loss or the failure of a fit on all pooled rows, if the study asks for one.
+    refit: Outcome | None = None
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [outcome.failure for outcome in (self.outcome, self.refit) if outcome and outcome.failure]
 
 
 def tier(fidelity: Any, origin: Any) -> Any:

@@ -9,7 +9,7 @@ from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import typed_column
 from overtune_runner.data.limits import MAX_CLASSES, check_classes
 from overtune_runner.data.raw_table import RawTable
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 
 
 class ClassCount:

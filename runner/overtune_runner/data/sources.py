@@ -15,24 +15,24 @@ from overtune_runner.data.readers.typed_files import read_parquet
 from overtune_runner.data.selection import Columns, select_columns
 from overtune_runner.data.table import Table, make_table, without_rows
 from overtune_runner.storage.store import Store
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.table_options import ReadOptions
 
 MIRROR_VARIABLE = "OVERTUNE_DATASETS"
 
 
 def load_source(spec: DatasetSpec) -> Table:
-    if spec.problem:
-        return without_rows(spec.problem.attribute + "".join(f" {value}" for value in spec.options.values()), spec.key)
+    if spec.is_benchmark:
+        return without_rows(spec.title, spec.key)
     if spec.builtin:
         return _bundled(spec.builtin)
-    if not spec.openml:
+    if spec.path:
         return read_file(spec)
-    if found := _mirror_entry(spec.openml):
+    if spec.openml and (found := _mirror_entry(spec.openml)):
         return _mirrored(*found)
-    from overtune_runner.data.readers.openml_source import fetch_dataset
+    from overtune_runner.data.readers.openml_source import fetch_dataset, fetch_task
 
-    return fetch_dataset(spec.openml)
+    return fetch_dataset(spec.openml) if spec.openml else fetch_task(spec.openml_task or 0)
 
 
 def is_local(spec: DatasetSpec) -> bool:

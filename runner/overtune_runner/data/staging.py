@@ -10,12 +10,12 @@ from overtune_runner.data.sources import load_source
 from overtune_runner.data.table import Table
 from overtune_runner.storage.parquet import CorruptFileError
 from overtune_runner.storage.store import Store
-from overtune_runner.study.spec import DatasetSpec
+from overtune_runner.study.dataset_spec import DatasetSpec
 
 
 def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Table:
     """Return the store's copy of a dataset. Load it again if it is missing or damaged, unless `offline`."""
-    if spec.problem:
+    if spec.is_benchmark:
         return load_source(spec)
     key = f"datasets/{spec.key}.parquet"
     if content := store.read(key):
@@ -37,5 +37,5 @@ def naming_dataset_in_errors(spec: DatasetSpec) -> Iterator[None]:
     try:
         yield
     except OvertuneError as error:
-        source = spec.path or spec.builtin or spec.openml or (spec.problem and spec.problem.attribute)
+        source = spec.path or spec.openml or spec.title
         raise type(error)(f"Dataset {source}: {error}") from None

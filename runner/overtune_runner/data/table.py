@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 import polars as pl
 
-from overtune_runner.core.dataset import DatasetInfo, Rows, Sample
+from overtune_runner.core.dataset import TESTS, TRAINS, DatasetInfo, Rows, Sample
 from overtune_runner.core.errors import OvertuneError
-from overtune_runner.core.splitting import Structure, strata_of
+from overtune_runner.core.splitting import Fold, Structure, strata_of
 from overtune_runner.data.columns import as_enum, levels_of, split_column, typed_column, values_of
 from overtune_runner.data.labels import split_target
 from overtune_runner.resampling.base import ResamplingSpec
-from overtune_runner.resampling.splitter import Split, Splitter, make_split
+from overtune_runner.resampling.splitter import Split, Splitter, Turn, make_split, outer_fold
 from overtune_runner.storage import parquet
 
 
@@ -28,10 +28,17 @@ class Table:
         strata = strata_of(values_of(self.frame[info.target]), len(info.classes)) if stratify else None
         return Structure(strata, *(values_of(self.frame[name]) if name else None for name in (info.group, info.time)))
 
-    def split(self, spec: ResamplingSpec, run_seed: int) -> Split:
+    def split(self, spec: ResamplingSpec, run_seed: int, turn: Turn | None = None) -> Split:
         if not self.info.n_rows:
             return Split(np.arange(0), np.arange(0), Splitter(spec, Structure(), 0, 0.0, run_seed))
-        return make_split(self.info.n_rows, spec, run_seed, self.structure(spec.stratify))
+        structure, turn, outer = self.structure(spec.stratify), turn or Turn(), None
+        if spec.outer_folds:
+            outer = outer_fold(self.info.n_rows, spec.outer_folds, structure, turn)
+        elif self.info.splits:
+            if spec.reserve:
+                raise OvertuneError("a task has its own test rows, so `reserve` does not apply.")
+            outer = _task_split(self.frame[self.info.splits], turn.repetition)
+        return make_split(self.info.n_rows, spec, run_seed, structure, outer)
 
     def sample(self, split: Split) -> Sample:
         frame = self.frame[np.concatenate([split.pool, split.test])]
@@ -60,13 +67,24 @@ class Table:
         info = read_info(content, name)
         # Columns are decoded one at a time, so that a table of millions of rows is never held as text.
         columns = []
-        for column in [*info.numeric, *info.categorical, info.target, *filter(None, (info.group, info.time))]:
+        for column in [
+            *info.numeric,
+            *info.categorical,
+            info.target,
+            *filter(None, (info.group, info.time, info.splits)),
+        ]:
             series = pl.Series(column, parquet.decode(content, name, [column])[0][0])
             columns.append(series if series.dtype.is_float() else as_enum(series))
         frame = pl.DataFrame(columns)
         if _content_hash(frame) != info.content_hash:
             raise parquet.CorruptFileError(f"{name} does not match its content hash.")
         return cls(info, frame)
+
+
+def _task_split(splits: pl.Series, repetition: int) -> Fold:
+    """Return a repetition's split, with the test rows as `val`. After the last split, they start again."""
+    roles = np.array([cell[(repetition - 1) % len(cell)] for cell in levels_of(splits)])[values_of(splits)]
+    return Fold(np.flatnonzero(roles == TRAINS), np.flatnonzero(roles == TESTS))
 
 
 def without_rows(name: str, content_hash: str) -> Table:
@@ -89,12 +107,13 @@ def make_table(
     notes: list[str],
     group: str | None = None,
     time: str | None = None,
+    splits: str | None = None,
 ) -> Table:
     """Check a frame of typed columns and build its table. `task` is "regression", a kind of classification, or None."""
     notes = list(notes)
     frame, labels, kind = split_target(pl.DataFrame([typed_column(col, notes) for col in frame]), target, task, notes)
-    splitting = [split_column(frame, name, name == time) for name in (group, time) if name]
-    features = [column for column in frame if column.name not in (group, time)]
+    splitting = [split_column(frame, name, name == time) for name in (group, time, splits) if name]
+    features = [column for column in frame if column.name not in (group, time, splits)]
     if not features:
         raise OvertuneError(f"it has no column to predict {target!r} from.")
     numeric = [column for column in features if column.dtype.is_float()]
@@ -112,6 +131,7 @@ def make_table(
         notes=notes,
         group=group,
         time=time,
+        splits=splits,
     )
     return Table(replace(info, content_hash=_content_hash(frame)), frame)
 

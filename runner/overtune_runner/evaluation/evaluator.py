@@ -34,7 +34,9 @@ class Evaluator:
         shared, self._folds = Cache(), folds
         # Each fold stays alive as long as the cache, whose keys hold its identity.
         self._at_fidelity = cache(
-            lambda share: [FastFold(self._sample, self._pool_levels, fold.at_fidelity(share), shared) for fold in folds]
+            lambda share: [
+                FastFold(self._sample, self._pool_levels, self._models.fold_at(share, fold), shared) for fold in folds
+            ]
         )
         self._first_rows = cache(lambda n: CodedRows(self._sample.pool.take(folds[0].val[:n]), self._pool_levels))
 
@@ -60,6 +62,11 @@ class Evaluator:
         with self._recording_failure(outcome):
             outcome.test = over_folds(self.trial.use(self._measure_test))
 
+    def test_only(self, iteration: int, config: Config) -> Outcome:
+        """Fit a trial at full fidelity, and score it on the test rows alone."""
+        self.add_test_loss(outcome := self._start(iteration, config, 1.0))
+        return outcome
+
     def on_first_rows(self, outcome: Outcome, n_rows: int) -> Outcome | None:
         """Return the last trial's outcome under holdout if only the first validation rows existed."""
 
@@ -80,7 +87,7 @@ class Evaluator:
         return self.trial.use(lambda: [self.trial.of_fold(fold)(self._test, n_scores) for fold in folds])
 
     def _start(self, iteration: int, config: Config, fidelity: float) -> Outcome:
-        blueprint = Blueprint(config, self._sample.info.task, 0, self._run_seed, iteration, self._models)
+        blueprint = Blueprint(config, self._sample.info.task, 0, self._run_seed, iteration, self._models, fidelity)
         folds, outcome = self._at_fidelity(fidelity), Outcome()
         self.trial = TrialModels(self._sample, folds, blueprint, Stopwatch(outcome.seconds))
         return outcome

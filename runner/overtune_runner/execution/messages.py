@@ -48,10 +48,16 @@ class Job:
 
     @cached_property
     def benchmark(self) -> "Benchmark | None":
-        """The user's benchmark, if it replaces the dataset. It is built once per run, as it may load a large model."""
+        """The benchmark, if it replaces the dataset. It is built once per run, as it may load a large model."""
         from overtune_runner.space.plugins import Benchmark, load
 
         dataset = self.group.dataset
+        if dataset.yahpo:
+            from overtune_runner.space.lcbench import lcbench
+
+            return lcbench(
+                dataset.instance or "", self.scorer.metric, *(self.files[f.sha256] for f in dataset.surrogate)
+            )
         return load(dataset.problem, self.files, Benchmark, dataset.options) if dataset.problem else None
 
 
@@ -82,12 +88,14 @@ class Finished:
     # This includes what the reused trials cost when they were fitted.
     cpu_seconds: float
     reused_iterations: list[int]
-    # A space that a plug-in shaped, so that it can be read without running the plug-in.
+    # A space that a plug-in or an extra shaped, so that it can be read without either.
     space: dict[str, Any] | None = None
     # Whether the clock ended the search or its initial design, so that a rerun may differ.
     ran_out_of_time: bool = False
     # For each of the job's smaller validation sizes, the trials that were proposed without feedback, by iteration.
     outcomes_by_val_size: dict[int, dict[int, Outcome]] = field(default_factory=dict)
+    # The versions of the optional libraries that the run used.
+    extra_versions: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

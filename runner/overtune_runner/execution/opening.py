@@ -6,9 +6,10 @@ from pathlib import Path
 from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.ids import digest
 from overtune_runner.storage.store import Store
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.manifest import Manifest, read_manifests
 from overtune_runner.study.reading import read_study
-from overtune_runner.study.spec import DatasetSpec, Study
+from overtune_runner.study.spec import Study
 
 STORED = "stored:"
 
@@ -25,25 +26,26 @@ def open_study(argument: str, store: Store, repetitions: int | None, staging: bo
 
 
 def expand_suites(study: Study, store: Store, remember: bool) -> Study:
-    """Replace each OpenML suite with its datasets.
+    """Replace each OpenML suite with its datasets or tasks.
 
     A suite keeps the members with which it was first staged, so that a study cannot change under way.
     """
 
     def members(spec: DatasetSpec) -> list[DatasetSpec]:
-        if not spec.suite:
+        if not spec.is_suite:
             return [spec]
-        key = f"datasets/{spec.key}.json"
+        key, suite = f"datasets/{spec.key}.json", spec.suite or spec.task_suite or ""
         if (content := store.read(key)) is None:
             from overtune_runner.data.readers.openml_source import fetch_suite
 
             try:
-                content = json.dumps(fetch_suite(spec.suite)).encode()
+                content = json.dumps(fetch_suite(suite, of_tasks=bool(spec.task_suite))).encode()
             except OvertuneError as error:
-                raise type(error)(f"Suite {spec.suite}: {error}") from None
+                raise type(error)(f"Suite {suite}: {error}") from None
             if remember:
                 store.write(key, content)
-        return [DatasetSpec(openml=member) for member in json.loads(content)]
+        source = "openml_task" if spec.task_suite else "openml"
+        return [DatasetSpec(**{source: member}, metric=spec.metric) for member in json.loads(content)]
 
     return study.replace_datasets(members)
 

@@ -31,11 +31,11 @@ def write_trace(store: Store, run: Run, job: Job, finished: Finished) -> None:
         "n_test": len(job.sample.test) or None,
         "stop_reason": finished.stop_reason,
         "limit_fired": finished.ran_out_of_time
-        or any(t.outcome.failure and t.outcome.failure.status != "error" for t in trials),
+        or any(failure.status != "error" for trial in trials for failure in trial.failures),
         "constant_loss": finished.constant_loss,
         "cpu_seconds": finished.cpu_seconds,
         "reused_iterations": finished.reused_iterations,
-        "versions": library_versions(),
+        "versions": library_versions() | finished.extra_versions,
     } | ({"space": finished.space} if finished.space else {})
     # The trace goes last: a run that has one is complete.
     if key := predictions_key(run.id, run.group.predictions):

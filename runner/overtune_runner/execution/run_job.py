@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from time import process_time
 
+from overtune_runner.core.extras import import_extra
 from overtune_runner.core.splitting import Fold
 from overtune_runner.core.trial import MODEL, RESCORE, Outcome, Trial
 from overtune_runner.core.types import Config
@@ -36,17 +38,31 @@ class TrialRunner:
             self.reused.append(iteration)
         else:
             shared = None
-        if iteration <= len(self._job.known):
-            known_config, outcome = self._job.known[iteration - 1]
-            if known_config != config:
-                raise RuntimeError(f"{self._job.group.optimizer.name} is not deterministic: trial {iteration} changed.")
-        else:
-            self._report(Fitting(config))
-            outcome = shared.outcome if shared else self._fit(iteration, config, fidelity)
-            self._report(Evaluated(outcome))
-            if not (shared or outcome.failure or proposal.origin == MODEL):
-                self._score_for_followers(iteration, outcome)
+        outcome = self._step(
+            iteration, config, lambda: shared.outcome if shared else self._fit(iteration, config, fidelity)
+        )
+        if not (iteration <= len(self._job.known) or shared or outcome.failure or proposal.origin == MODEL):
+            self._score_for_followers(iteration, outcome)
         self._seconds += sum(outcome.seconds.values())
+        return outcome
+
+    def refit(self, trials: list[Trial], first_step: int) -> None:
+        """Score each trial again after a fit on all pooled rows. The search has ended, so it cannot learn of this."""
+        evaluator = self.evaluator
+        assert isinstance(evaluator, Evaluator), "A problem has no rows to refit on."
+        evaluator.use_folds([self._job.splitter.refit_fold()])
+        for step, trial in enumerate(trials, first_step):
+            trial.refit = self._step(step, trial.config, partial(evaluator.test_only, trial.iteration, trial.config))
+
+    def _step(self, step: int, config: Config, work: Callable[[], Outcome]) -> Outcome:
+        """Do a run's next piece of fitting under the supervisor's limits, unless a killed worker got through it."""
+        if step <= len(self._job.known):
+            known_config, outcome = self._job.known[step - 1]
+            if known_config != config:
+                raise RuntimeError(f"{self._job.group.optimizer.name} is not deterministic: trial {step} changed.")
+            return outcome
+        self._report(Fitting(config))
+        self._report(Evaluated(outcome := work()))
         return outcome
 
     def design_is_overdue(self) -> bool:
@@ -92,7 +108,7 @@ def run_job(job: Job, scratch: Path, report: Callable[[Report], None] = lambda m
     constant_loss = evaluate.evaluator.constant_loss()
     problem, kind = assembly.make_problem(job, constant_loss, scratch), assembly.optimizer_kind(job)
     problem = replace(problem, design_is_overdue=evaluate.design_is_overdue)
-    space = problem.space.to_serialized_dict() if job.group.has_plugin else None
+    space = problem.space.to_serialized_dict() if job.group.has_plugin or job.group.extras else None
     setting_up = process_time()
     optimizer = start(kind, problem)
     setup_seconds = process_time() - setting_up
@@ -103,12 +119,35 @@ def run_job(job: Job, scratch: Path, report: Callable[[Report], None] = lambda m
         trials[0].propose_seconds += setup_seconds
     for remedy in remedies:
         trials += _rescore(remedy, trials, evaluate, constant_loss)
+    if refit := job.splitter.spec.refit:
+        scored = [trial for trial in trials if trial.outcome.val]
+        evaluate.refit(_incumbents(trials) if refit == "incumbents" else scored, len(trials) + 1)
     fitted_elsewhere = [t for t in trials if t.iteration <= len(job.known) or t.iteration in evaluate.reused]
     cpu_seconds = process_time() - started + sum(sum(t.outcome.seconds.values()) for t in fitted_elsewhere)
     out_of_time = reason == OUT_OF_TIME or evaluate.cut_design_short
+    versions = {library: import_extra(library).__version__ for library in job.group.extras}
     return Finished(
-        trials, reason, constant_loss, cpu_seconds, evaluate.reused, space, out_of_time, evaluate.outcomes_by_val_size
+        trials,
+        reason,
+        constant_loss,
+        cpu_seconds,
+        evaluate.reused,
+        space,
+        out_of_time,
+        evaluate.outcomes_by_val_size,
+        versions,
     )
+
+
+def _incumbents(trials: list[Trial]) -> list[Trial]:
+    # Only runs that refit need Polars in the worker.
+    import polars as pl
+
+    from overtune_runner.core.incumbents import with_incumbents
+    from overtune_runner.storage.trace import trials_table
+
+    leading = with_incumbents(pl.DataFrame(trials_table(trials)))["incumbent"].drop_nulls().unique(maintain_order=True)
+    return [trials[iteration - 1] for iteration in leading]
 
 
 def _rescore(remedy: Remedy, trials: list[Trial], evaluate: TrialRunner, constant_loss: float) -> list[Trial]:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from joblib import cpu_count
 
-from overtune_runner.core.metrics import default_metric
+from overtune_runner.core.metrics import STORED_METRICS
 from overtune_runner.core.scoring import Scorer
 from overtune_runner.data.staging import staged_table
 from overtune_runner.data.table import Table
@@ -33,9 +33,10 @@ def usable_cores() -> int:
 def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
     """Build a run's job. `store` holds the files that the run's settings name, if there are any."""
     group = run.group
-    split = table.split(group.resampling, run.seed)
+    split = table.split(group.resampling, run.seed, run.turn)
+    metric = group.metric_for(table.info.task)
     scorer = Scorer.of(
-        group.experiment.metric or default_metric(table.info.task), table.info.classes, group.experiment.costs
+        metric, table.info.classes, group.experiment.costs if STORED_METRICS[metric].needs == "costs" else None
     )
     files = {file.sha256: file.read(store) for file in group.files}
     return Job(table.sample(split), split.splitter, group, scorer, run.seed, files)

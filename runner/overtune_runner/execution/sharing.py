@@ -19,7 +19,7 @@ class Assignment:
     @property
     def smaller_val_sizes(self) -> list[int]:
         sizes = {run.group.resampling.val_size for run in self.followers} - {self.run.group.resampling.val_size}
-        return sorted(filter(None, sizes))
+        return sorted(int(size) for size in sizes if size)
 
 
 class RunQueue:
@@ -51,5 +51,5 @@ def _shared(first: Run, finished: Finished, follower: Run) -> dict[int, Trial]:
     trials = {trial.iteration: trial for trial in finished.trials if not trial.outcome.failure}
     if (size := follower.group.resampling.val_size) == first.group.resampling.val_size:
         return trials
-    outcomes = finished.outcomes_by_val_size.get(size or 0, {})
+    outcomes = finished.outcomes_by_val_size.get(int(size or 0), {})
     return {iteration: replace(trials[iteration], outcome=outcome) for iteration, outcome in outcomes.items()}

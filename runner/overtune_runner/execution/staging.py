@@ -14,10 +14,11 @@ from overtune_runner.data.table import Table
 from overtune_runner.execution.scheduler import make_job
 from overtune_runner.execution.status import RunStatus
 from overtune_runner.storage.store import Store
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.manifest import write_manifest
-from overtune_runner.study.plan import plan_runs
+from overtune_runner.study.plan import Run, plan_runs
 from overtune_runner.study.replacement import Staging, supersede_stored_study
-from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+from overtune_runner.study.spec import Study
 
 
 def stage_study(
@@ -47,38 +48,38 @@ def stage_dataset(store: Store, study: Study, spec: DatasetSpec) -> DatasetInfo:
     table = staged_table(store, spec)
     with naming_dataset_in_errors(spec):
         for experiment in study.experiments:
-            if spec.key in (dataset.key for dataset in experiment.datasets):
-                _check(experiment, table)
-                _check_search(store, study.model_copy(update={"experiments": [experiment]}), spec, table)
+            for own in (dataset for dataset in experiment.datasets if dataset.key == spec.key):
+                once = experiment.model_copy(update={"repetitions": 1, "datasets": [own]})
+                for run in plan_runs(study.model_copy(update={"experiments": [once]})):
+                    _check(run, table)
+                    _check_search(store, run, table)
     return table.info
 
 
-def _check(experiment: Experiment, table: Table) -> None:
-    if experiment.metric:
-        check_suits(experiment.metric, table.info.task)
-        Scorer.of(experiment.metric, table.info.classes, experiment.costs)
-    for name in (name for optimizer in experiment.optimizers for name in optimizer.objectives if name in METRICS):
-        check_suits(name, table.info.task)
-    for resampling in experiment.resampling:
-        table.split(resampling, 0).splitter.folds()
+def _check(run: Run, table: Table) -> None:
+    group, info = run.group, table.info
+    for name in filter(METRICS.__contains__, (group.metric_for(info.task), *group.optimizer.objectives)):
+        check_suits(name, info.task)
+        if METRICS[name].needs == "costs":
+            Scorer.of(name, info.classes, group.experiment.costs)
+    # Each optimizer of a repetition gets the same split.
+    if group.optimizer == group.experiment.optimizers[0]:
+        table.split(group.resampling, 0).splitter.folds()
 
 
-def _check_search(store: Store, study: Study, spec: DatasetSpec, table: Table) -> None:
-    """Build each optimizer whose settings depend on its space, so that a mistake shows before any work is done."""
-    (experiment,) = study.experiments
-    once = experiment.model_copy(update={"repetitions": 1, "datasets": [spec]})
-    for run in plan_runs(study.model_copy(update={"experiments": [once]})):
-        if run.group.files or run.group.experiment.learners or run.group.optimizer.option("prior"):
-            # These load scikit-learn and SMAC, which most studies never need in this process.
-            from overtune_runner.execution import assembly
+def _check_search(store: Store, run: Run, table: Table) -> None:
+    """Build an optimizer whose settings depend on its space, so that a mistake shows before any work is done."""
+    if run.group.files or run.group.experiment.learners or run.group.optimizer.option("prior"):
+        # These load scikit-learn and SMAC, which most studies never need in this process.
+        from overtune_runner.execution import assembly
 
-            job = make_job(run, table, store)
-            with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
-                problem = assembly.make_problem(job, 1.0, Path(scratch))
-                if problem.spec.option("plugin"):
-                    assembly.optimizer_kind(job)
-                elif problem.spec.option("prior") or problem.spec.option("points"):
-                    assembly.optimizer_kind(job)(problem)
+        job = make_job(run, table, store)
+        with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
+            problem = assembly.make_problem(job, 1.0, Path(scratch))
+            if problem.spec.option("plugin"):
+                assembly.optimizer_kind(job)
+            elif problem.spec.option("prior") or problem.spec.option("points"):
+                assembly.optimizer_kind(job)(problem)
 
 
 def check_same_data(statuses: list[RunStatus], datasets: dict[str, DatasetInfo]) -> None:

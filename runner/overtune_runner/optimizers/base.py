@@ -111,7 +111,7 @@ class Proposal:
         How it was chosen, as recorded in the trace. "model" means that it depends on earlier losses. The built-in
         optimizers also use "initial", "random" and "warm start".
     fidelity : float, default=1.0
-        The share of the training rows to fit on.
+        The share of the training rows to fit on, or of the rounds or epochs if the space counts those.
     acquisition : float, optional
         The value of the acquisition function, which the stopping rule `acquisition` reads.
 
@@ -154,7 +154,7 @@ class Proposal:
         origin : str, default="model"
             How it was chosen.
         fidelity : float, default=1.0
-            The share of the training rows to fit on.
+            The share of the training rows to fit on, or of the rounds or epochs if the space counts those.
 
         Returns
         -------

@@ -1,4 +1,4 @@
-"""What a run searches over: the built-in pipelines with some or further learners, or a user's own space."""
+"""What a run searches over: the built-in pipelines with a choice of learners, a booster's space, or a user's own."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -8,8 +8,11 @@ from typing import Any
 from ConfigSpace import ConfigurationSpace
 
 from overtune_runner.core.errors import OvertuneError, unknown_choice
+from overtune_runner.core.extras import BOOSTERS
+from overtune_runner.core.splitting import Fold
 from overtune_runner.core.types import Config, Task
 from overtune_runner.core.versions import RESULTS_VERSION, SINGLE_PRECISION_SINCE
+from overtune_runner.space.boosting import SPACES
 from overtune_runner.space.component import Component
 from overtune_runner.space.learners import LEARNERS
 from overtune_runner.space.plugins import SearchSpace, load
@@ -34,9 +37,11 @@ class Models:
     ) -> "Models":
         if space:
             return cls(own=load(space, files, SearchSpace))
+        if booster := next(filter(BOOSTERS.__contains__, learners), None):
+            return cls(own=SPACES[str(booster)]())
         named = {learner for learner in learners if isinstance(learner, str)}
         for name in sorted(named.difference(LEARNERS)):
-            raise OvertuneError(unknown_choice("learner", name, LEARNERS))
+            raise OvertuneError(unknown_choice("learner", name, [*LEARNERS, *BOOSTERS]))
         chosen = {name: LEARNERS[name] for name in learners_for(metric) if name in named or not learners}
         plugins = (learner for learner in learners if isinstance(learner, Plugin))
         added = {plugin.attribute: load(plugin, files, Component) for plugin in plugins}
@@ -53,6 +58,10 @@ class Models:
         if not any(task in learner.tasks for learner in self.learners.values()):
             raise OvertuneError(f"no learner of the search space suits a {task} task under this metric.")
         return space_of(self.steps, task)
+
+    def fold_at(self, fidelity: float, fold: Fold) -> Fold:
+        """Return the rows that a trial gets, which are all of them if its fidelity counts rounds or epochs."""
+        return fold if self.own and self.own.fidelity else fold.at_fidelity(fidelity)
 
     def is_built_in(self, config: Config) -> bool:
         return not self.own and self.learners[config["learner"]] is LEARNERS.get(config["learner"])

@@ -17,6 +17,13 @@ def to_float32(values: Array) -> Array:
     return values.astype(np.float32)
 
 
+def _shortened(estimator: Estimator, parameter: str, share: float) -> Estimator:
+    """Return the estimator with that share of its rounds or epochs."""
+    if not isinstance(full := estimator.get_params().get(parameter), int | np.integer):
+        raise TypeError(f"The space's fidelity is {parameter!r}, but its estimator has no whole number of that name.")
+    return estimator.set_params(**{parameter: max(1, round(share * int(full)))})
+
+
 @dataclass(frozen=True)
 class Blueprint:
     """One trial's pipeline, step by step. The plain and the fast path both build from it."""
@@ -27,6 +34,7 @@ class Blueprint:
     run_seed: int
     iteration: int
     models: Models = field(default_factory=Models)
+    fidelity: float = 1.0
 
     def parameters(self, step: str) -> Config:
         prefix = self.config[step] + ":"
@@ -50,8 +58,9 @@ class Blueprint:
         )
 
     def pipeline(self, numeric: list[str], categorical: list[str]) -> Estimator:
-        if self.models.own:
-            return self.models.own.build(dict(self.config), self._context("learner"))
+        if own := self.models.own:
+            estimator = own.build(dict(self.config), self._context("learner"))
+            return _shortened(estimator, own.fidelity, self.fidelity) if own.fidelity else estimator
         categories = make_pipeline(self.build("categorical_imputer"), self.build("encoder"))
         encode = ColumnTransformer(
             [("numeric", self.build("imputer"), numeric), ("categorical", categories, categorical)]

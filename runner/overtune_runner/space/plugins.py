@@ -35,6 +35,9 @@ class SearchSpace:
         Called as ``build(config, context)`` with a dict of the active parameters and a `Context`. It returns an
         unfitted scikit-learn estimator, which gets a pandas frame and labels that are positions in the sorted
         classes. Metrics of probabilities need `predict_proba`.
+    fidelity : str, optional
+        The name of the estimator's parameter that counts its rounds or epochs, as `set_params` takes it. A trial at
+        a lower fidelity then gets that share of them, on all training rows. By default it gets a share of the rows.
 
     Examples
     --------
@@ -50,6 +53,7 @@ class SearchSpace:
 
     space: ConfigurationSpace
     build: Callable[[Config, Context], Estimator]
+    fidelity: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""An export's packs, each of which holds the traces of many runs in one file."""
+"""The packs of an export or an import, each of which holds the traces of many runs in one file."""
 
 from collections.abc import Iterator
 
@@ -9,11 +9,16 @@ from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import Trace, with_columns
 
 
-def write_pack(store: Store, name: str, traces: list[Trace]) -> None:
-    """Write many runs into one file, which compresses far better than separate files do."""
+def write_pack(store: Store, name: str, traces: list[Trace], level: int = 19) -> str:
+    """Write many runs into one file, which compresses far better than separate files do. Return its key."""
     runs = [one.header | {"rows": len(one.trials)} for one in traces]
     table = pa.concat_tables(one.trials for one in traces).combine_chunks()
-    store.write(f"packs/{name}.parquet", parquet.encode(table, {"runs": runs}, level=19))
+    store.write(key := f"packs/{name}.parquet", parquet.encode(table, {"runs": runs}, level))
+    return key
+
+
+def packed_run_ids(store: Store, key: str) -> list[str]:
+    return [run["run_id"] for run in parquet.decode(store.read(key) or b"", f"{store}/{key}", [])[1]["runs"]]
 
 
 def read_pack(store: Store, key: str, columns: list[str]) -> Iterator[Trace]:

@@ -22,6 +22,7 @@ SCHEMA = pa.schema(
         **{f"{part}_loss": pa.float64() for part in (*PARTS, "told")},
         **{f"{part}_fold_losses": pa.list_(pa.float64()) for part in PARTS},
         **{f"{part}_{metric}_loss": pa.float64() for part in ("val", "test") for metric in METRICS},
+        "refit_test_loss": pa.float64(),
         "fits": pa.int32(),
         "fidelity": pa.float64(),
         **{f"{part}_objectives": pa.list_(pa.float64()) for part in ("val", "test")},
@@ -102,6 +103,10 @@ def _row(trial: Trial) -> dict[str, Any]:
             row |= {f"{part}_loss": losses.mean, f"{part}_fold_losses": losses.by_fold}
             row[f"{part}_objectives"] = losses.objectives or None
             row |= {f"{part}_{name}_loss": loss for name, loss in losses.by_metric.items() if np.isfinite(loss)}
+    if trial.refit and trial.refit.test:
+        row["refit_test_loss"] = trial.refit.test.mean
+    elif trial.refit and (failure := trial.refit.failure) and not outcome.failure:
+        row |= {"error": f"In the refit: {failure.message}", "error_type": failure.error_type}
     if outcome.combined_loss is not None:
         row["val_loss"] = outcome.combined_loss
     return row

@@ -27,14 +27,24 @@ def bundle_runs(runs: list[Run]) -> list[Bundle]:
 def bundle_kind(group: Group) -> str:
     """Return a key that is equal for groups in which a configuration at a given iteration gives the same model."""
     optimizer, resampling, dataset = group.optimizer, group.resampling, group.dataset
-    if dataset.problem or optimizer.option("plugin") or not all(remedy.allows_shared_fits for remedy in group.remedies):
+    if (
+        dataset.is_benchmark
+        or optimizer.option("plugin")
+        or not all(remedy.allows_shared_fits for remedy in group.remedies)
+    ):
         return digest(group.id, group.predictions)
     measures = optimizer.objectives, any(remedy.needs_standard_error for remedy in group.remedies)
     warm_start = optimizer.warm_start and optimizer.warm_start.sha256
     search = optimizer.kind.implementation, optimizer.option("initial_trials"), warm_start
     split = group.settings["resampling"]
     is_one_shuffled_split = resampling.fits_per_trial == 1 and not (resampling.reshuffle or resampling.remedies)
-    if resampling.reserve and is_one_shuffled_split and not (dataset.group or dataset.time or any(measures)):
+    is_counted = isinstance(resampling.val_size, int | None)
+    if (
+        resampling.reserve
+        and is_one_shuffled_split
+        and is_counted
+        and not (dataset.group or dataset.time or any(measures))
+    ):
         # The training and test rows are then the same, and fewer validation rows are the first of more.
         split = split | {"val_size": bool(resampling.val_size)}
     return digest(group.settings | {"optimizer": (search, measures), "resampling": split}, group.predictions)

@@ -9,7 +9,6 @@ import pyarrow as pa
 from overtune_runner.core.dataset import DatasetInfo
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.ids import digest
-from overtune_runner.core.metrics import default_metric
 from overtune_runner.core.versions import RESULTS_VERSION
 from overtune_runner.storage import parquet
 from overtune_runner.storage.store import Store
@@ -66,7 +65,7 @@ def write_manifest(store: Store, study: Study, datasets: dict[str, DatasetInfo],
             (
                 run.id, study.name, group.experiment.name, titles[key], key, group.dataset.openml, info.task,
                 info.n_rows or None, len(info.numeric) + len(info.categorical) or None, len(info.classes) or None,
-                group.optimizer.title, group.resampling.title, group.experiment.metric or default_metric(info.task),
+                group.optimizer.title, group.resampling.title, group.metric_for(info.task),
                 run.repetition,
             )
         )  # fmt: skip

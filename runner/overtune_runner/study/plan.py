@@ -1,23 +1,26 @@
 """Expands a study into its runs."""
 
+import math
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from pathlib import PurePath
 from typing import Any
 
 from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.extras import BOOSTERS
 from overtune_runner.core.ids import derive_seed, digest
-from overtune_runner.core.metrics import DEFAULT_METRICS, METRICS
-from overtune_runner.core.types import PredictionKind
+from overtune_runner.core.metrics import DEFAULT_METRICS, METRICS, default_metric
+from overtune_runner.core.types import PredictionKind, Task
 from overtune_runner.core.versions import RESULTS_VERSION
 from overtune_runner.remedies.base import Remedy
 from overtune_runner.resampling.base import ResamplingSpec
+from overtune_runner.resampling.splitter import Turn
 from overtune_runner.storage.trace import predictions_key, trace_key
 from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
+from overtune_runner.study.dataset_spec import DatasetSpec, MetricChoice, metrics_in
 from overtune_runner.study.optimizer_spec import OptimizerSpec
-from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+from overtune_runner.study.spec import ALL_LEARNERS, Experiment, Study
 
 MAX_RUNS = 1_000_000
 
@@ -43,6 +46,20 @@ class Group:
     def has_plugin(self) -> bool:
         return any(isinstance(file, Plugin) for file in self.files)
 
+    @property
+    def extras(self) -> list[str]:
+        """The optional libraries that its runs need."""
+        return (
+            ["onnxruntime"] if self.dataset.yahpo else [name for name in BOOSTERS if name in self.experiment.learners]
+        )
+
+    @property
+    def metric(self) -> MetricChoice | None:
+        return self.experiment.metric_on(self.dataset)
+
+    def metric_for(self, task: Task) -> str:
+        return (self.metric.get(task) if isinstance(self.metric, dict) else self.metric) or default_metric(task)
+
     @cached_property
     def settings(self) -> dict[str, Any]:
         """The settings that decide the result. Defaults are left out, so that a new option changes no id."""
@@ -51,11 +68,13 @@ class Group:
         )
         own: dict[str, Any] = {"exclude": {"label"}, "exclude_defaults": True, "context": FOR_ID}
         optional = {key: given[key] for key in ("fits", "costs", "learners", "space")}
+        if not any(METRICS[metric].needs == "costs" for metric in metrics_in(self.metric)):
+            del optional["costs"]
         return {
             "dataset": self.dataset.key,
             "optimizer": self.optimizer.model_dump(**own, mode="json"),
             "resampling": self.resampling.model_dump(**own),
-            "metric": None if given["metric"] in DEFAULT_METRICS else given["metric"],
+            "metric": None if self.metric in DEFAULT_METRICS else self.metric,
             "iterations": given["iterations"],
             "seed": given["seed"],
             "limits": self.experiment.limits.model_dump(**own),
@@ -71,11 +90,11 @@ class Group:
     @property
     def predictions(self) -> PredictionKind:
         """The kind of validation predictions that the group's runs keep for each trial."""
-        metric, asked = self.experiment.metric, self.experiment.predictions
+        asked = self.experiment.predictions
         # Predictions are of use only where all trials share their validation rows.
-        if self.dataset.problem or self.resampling.reshuffle or asked == "none":
+        if self.dataset.is_benchmark or self.resampling.reshuffle or asked == "none":
             return "none"
-        return "scores" if metric and METRICS[metric].needs_scores else asked
+        return "scores" if any(METRICS[metric].needs_scores for metric in metrics_in(self.metric)) else asked
 
     @property
     def planned_trials(self) -> int:
@@ -87,15 +106,19 @@ class Group:
     def planned_fits(self) -> int:
         return self.planned_trials * self.resampling.fits_per_trial + self.resampling.rescoring_fits
 
+    @property
+    def expected_refits(self) -> int:
+        """How many trials are fitted again. Among n trials in random order, about ln(n) + 1 become the incumbent."""
+        refit, trials = self.resampling.refit, self.planned_trials
+        return round(math.log(trials)) + 1 if refit == "incumbents" else trials * refit
+
     @cached_property
     def id(self) -> str:
         return digest(self.settings)
 
     def __str__(self) -> str:
-        spec = self.dataset
-        named = spec.name or spec.builtin or (spec.problem and spec.problem.attribute)
-        dataset = named or (PurePath(spec.path).name if spec.path else f"OpenML {spec.openml}")
-        return f"{dataset}, {self.optimizer.title}, {self.resampling.title}"
+        space = {self.experiment.space_title} - {ALL_LEARNERS}
+        return ", ".join([self.dataset.name or self.dataset.title, self.optimizer.title, self.resampling.title, *space])
 
 
 @dataclass(frozen=True)
@@ -113,6 +136,10 @@ class Run:
         dataset = self.group.dataset
         # A file's seed ignores its name and bytes, so saving it another way keeps the results.
         return derive_seed(self.group.experiment.seed, "file" if dataset.path else dataset.key, self.repetition)
+
+    @property
+    def turn(self) -> Turn:
+        return Turn(self.group.experiment.seed, self.repetition)
 
     def is_stored(self, listed: Container[str]) -> bool:
         """Return whether all of the run's files are among the `listed` keys of the store."""

@@ -10,8 +10,10 @@ from pydantic import ValidationError
 from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.versions import READER_VERSION
 from overtune_runner.study.attachments import pin_path
-from overtune_runner.study.spec import DatasetSpec, Experiment, Study
+from overtune_runner.study.dataset_spec import DatasetSpec
+from overtune_runner.study.spec import Experiment, Study
 from overtune_runner.study.table_options import reason_of
+from overtune_runner.study.yahpo import chosen_instances, surrogate_files
 
 MAX_FILE_BYTES = 1_000_000
 Location = Sequence[str | int]
@@ -55,7 +57,7 @@ def read_study(path: Path) -> Study:
             key = f"{_dotted(location)}: " if location else ""
             messages.append(f"{path}, line {_line(root, location)}: {key}{reason_of(error)}")
         raise OvertuneError("\n".join(dict.fromkeys(messages))) from None
-    return study.replace_datasets(lambda dataset: [_pin_file(dataset, path)])
+    return study.replace_datasets(lambda dataset: _pinned(dataset, path))
 
 
 def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node]:
@@ -77,13 +79,19 @@ def _parse(path: Path) -> tuple[dict[str, Any], yaml.Node]:
     return document, root
 
 
-def _pin_file(dataset: DatasetSpec, study_path: Path) -> DatasetSpec:
-    if dataset.path is None:
-        return dataset
+def _pinned(dataset: DatasetSpec, study_path: Path) -> list[DatasetSpec]:
+    """Identify a dataset's files by their content. A YAHPO scenario without an `instance` gives all its tasks."""
+    folder = study_path.parent
     try:
-        return dataset.model_copy(update=pin_path(study_path.parent, dataset.path) | {"reader_version": READER_VERSION})
+        if dataset.yahpo:
+            files = dataset.surrogate or surrogate_files(folder / Path(dataset.path or "").expanduser(), dataset.yahpo)
+            changes = ({"instance": one, "surrogate": files} for one in chosen_instances(files, dataset.instance))
+            return [dataset.model_copy(update=change | {"path": None}) for change in changes]
+        if dataset.path:
+            return [dataset.model_copy(update=pin_path(folder, dataset.path) | {"reader_version": READER_VERSION})]
     except ValueError as error:
-        raise OvertuneError(f"{study_path}: datasets: path: {error}") from None
+        raise OvertuneError(f"{study_path}: datasets: {'yahpo' if dataset.yahpo else 'path'}: {error}") from None
+    return [dataset]
 
 
 def _line(node: yaml.Node, location: Location) -> int:

@@ -6,9 +6,10 @@ from pathlib import PurePath
 
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.storage.store import Store
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.manifest import Manifest, set_aside, stored_manifest
 from overtune_runner.study.plan import plan_runs
-from overtune_runner.study.spec import DatasetSpec, Study
+from overtune_runner.study.spec import Study
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def supersede_stored_study(store: Store, study: Study, staging: Staging, on_note
             f"The stored runs of {study.name} come from an earlier release, whose searches differ. "
             f"They are kept as the study {set_aside(store, earlier)!r}, and {study.name} starts afresh."
         )
-    elif earlier and (leaving := len(listed & stored - {run.id for run in planned})):
+    elif earlier and (leaving := len((listed & stored if earlier.study else listed) - {run.id for run in planned})):
         if not (staging.replace or _is_an_edit(earlier, study, staging.source)):
             raise OvertuneError(
                 f"{store} holds another study named {study.name!r}, and {leaving:,} of its runs would leave the "
@@ -61,4 +62,4 @@ def _subject(dataset: DatasetSpec) -> tuple[str, ...]:
     """Identify a dataset in a way that survives changes to the content of its file or plug-in."""
     if dataset.path:
         return PurePath(dataset.path).name, (dataset.target or "").casefold()
-    return (dataset.problem.attribute,) if dataset.problem else (dataset.key,)
+    return (dataset.problem.attribute if dataset.problem else dataset.title,)

@@ -8,75 +8,24 @@ from typing import Annotated, Any, Self, get_args
 
 from pydantic import BeforeValidator, ByteSize, Field, SerializeAsAny, ValidationInfo, field_validator, model_validator
 
-from overtune_runner.core.errors import unknown_choice
-from overtune_runner.core.ids import digest
+from overtune_runner.core.errors import OvertuneError, unknown_choice
+from overtune_runner.core.extras import BOOSTERS
 from overtune_runner.core.metrics import DEFAULT_METRICS, METRICS
 from overtune_runner.core.spec import ClassName, Count, Label, Spec, by_name, not_boolean, one_of
 from overtune_runner.core.types import PredictionKind
 from overtune_runner.resampling import RESAMPLINGS
 from overtune_runner.resampling.base import ResamplingSpec
-from overtune_runner.study.attachments import FOR_ID, AttachedFile, Plugin, attached_files
+from overtune_runner.study.attachments import AttachedFile, Plugin, attached_files
+from overtune_runner.study.dataset_spec import DatasetSpec, MetricChoice, metrics_in
 from overtune_runner.study.optimizer_spec import OPTIMIZER_SPECS, OptimizerSpec
-from overtune_runner.study.table_options import ColumnOptions
+from overtune_runner.study.yahpo import SURROGATE_METRICS
 
-BUILTIN_DATASETS = ("breast_cancer", "diabetes", "digits", "iris", "wine")
 MAX_ITERATIONS = 100_000
 # The name of the built-in space with all its learners.
 ALL_LEARNERS = "default"
 MAX_REPETITIONS = 100_000
 AnyOptimizer = Annotated[SerializeAsAny[OptimizerSpec], by_name("optimizer", OPTIMIZER_SPECS)]
 AnyResampling = Annotated[SerializeAsAny[ResamplingSpec], by_name("resampling", RESAMPLINGS)]
-
-
-class DatasetSpec(ColumnOptions):
-    shorthand = "openml"
-    openml: Count | None = None
-    suite: Annotated[str, Field(pattern=r"^[\w-]+$")] | None = None
-    builtin: Annotated[str, one_of("bundled dataset", BUILTIN_DATASETS)] | None = None
-    path: str | None = None
-    problem: Plugin | None = None
-    options: dict[str, Any] = Field(default={})
-    name: Label | None = None
-    # The file's content hash. It is filled in on reading, and lets a pod do without the file.
-    sha256: str | None = None
-    # This is filled in on reading. A stored copy from another version is not used, as it may have been misread.
-    reader_version: int = 1
-
-    @field_validator("openml", mode="before")
-    @classmethod
-    def _explain_bare_names(cls, value: object) -> object:
-        if isinstance(value, str) and not value.strip().isdigit():
-            form = f"builtin: {value}" if value in BUILTIN_DATASETS else f"path: {value}, target: COLUMN"
-            raise ValueError(f"{value!r} is not an OpenML id. Did you mean {{{form}}}?")
-        return value
-
-    @model_validator(mode="after")
-    def _check_source(self) -> Self:
-        if sum(source is not None for source in (self.openml, self.suite, self.builtin, self.path, self.problem)) != 1:
-            raise ValueError("give exactly one of `openml`, `suite`, `builtin`, `path` and `problem`.")
-        if self.problem is None:
-            self._refuse(["options"], "applies only with `problem`")
-        if self.path is None:
-            self._refuse([*ColumnOptions.model_fields, "sha256"], "applies only with `path`")
-        elif self.target is None:
-            raise ValueError("a data file needs `target`, the column to predict.")
-        if self.suite:
-            self._refuse(["name"], "does not apply to a suite")
-        return self
-
-    def __hash__(self) -> int:
-        return hash(self.key)
-
-    @property
-    def key(self) -> str:
-        """The name of the data in the store and in run ids."""
-        if self.path:
-            return "file-" + digest(self.model_dump(exclude={"path", "name"}, exclude_defaults=True))
-        if self.problem:
-            return "problem-" + digest(self.model_dump(include={"problem", "options"}, context=FOR_ID))
-        if self.suite:
-            return f"suite-{self.suite}"
-        return f"openml-{self.openml}" if self.openml else f"builtin-{self.builtin}"
 
 
 class StopSpec(Spec):
@@ -103,7 +52,9 @@ class Limits(Spec):
 
 def _plugin_or_name(learner: Any, info: ValidationInfo) -> Any:
     is_plugin = isinstance(learner, dict) or ".py" in str(learner)
-    return Plugin.model_validate(learner, context=info.context) if is_plugin else learner
+    if is_plugin:
+        return Plugin.model_validate(learner, context=info.context)
+    return learner.lower() if str(learner).lower() in BOOSTERS else learner
 
 
 def _is_one_plugin(space: Any) -> bool:
@@ -121,7 +72,7 @@ class Experiment(Spec):
     datasets: Annotated[list[DatasetSpec], Field(min_length=1)]
     optimizers: list[AnyOptimizer] = Field(default=["random", "bo", "bo-tho"], min_length=1, validate_default=True)
     resampling: list[AnyResampling] = Field(default=["holdout"], min_length=1, validate_default=True)
-    metric: Annotated[str, one_of("metric", METRICS)] | None = None
+    metric: MetricChoice | None = None
     costs: dict[ClassName, dict[ClassName, Annotated[float, Field(ge=0)]]] | None = None
     repetitions: Annotated[Count, Field(le=MAX_REPETITIONS)] = 10
     iterations: Annotated[Count, Field(le=MAX_ITERATIONS)] = 250
@@ -160,6 +111,9 @@ class Experiment(Spec):
             name = f"{self.name}: {getattr(space, 'attribute', space)}" if len(self.spaces) > 1 else self.name
             parts.append(self.model_copy(update={"name": name, "spaces": (), **own}))
         return parts or [self]
+
+    def metric_on(self, dataset: DatasetSpec) -> MetricChoice | None:
+        return dataset.metric or self.metric or (SURROGATE_METRICS[0] if dataset.yahpo else None)
 
     @property
     def space_title(self) -> str:
@@ -256,20 +210,35 @@ class Study(Spec):
     def replace_datasets(self, replace: Callable[[DatasetSpec], list[DatasetSpec]]) -> Self:
         experiments = []
         for experiment in self.experiments:
-            datasets = {new.key: new for old in experiment.datasets for new in replace(old)}
+            datasets: dict[str, DatasetSpec] = {}
+            for new in (new for old in experiment.datasets for new in replace(old)):
+                if datasets.get(new.key, new).metric != new.metric:
+                    raise OvertuneError(f"{new.title} is listed with two metrics. Give each its own experiment.")
+                datasets[new.key] = new
             experiments.append(experiment.model_copy(update={"datasets": list(datasets.values())}))
         return self.model_copy(update={"experiments": experiments})
 
 
 def _conflicts(e: Experiment) -> Iterator[str]:
     """Yield a message for each set of settings that are valid alone but make no sense together."""
-    has_problem = any(dataset.problem for dataset in e.datasets)
-    if bool(e.metric and METRICS[e.metric].needs == "costs") != bool(e.costs):
+    has_problem = any(dataset.is_benchmark for dataset in e.datasets)
+    all_are_problems = all(dataset.is_benchmark for dataset in e.datasets)
+    metrics = {metric for dataset in e.datasets for metric in metrics_in(e.metric_on(dataset)) or DEFAULT_METRICS}
+    if any(METRICS[metric].needs == "costs" for metric in metrics) != bool(e.costs):
         yield "`metric: cost` and `costs` go together, as in `costs: {bad: {good: 5}}`."
     if e.space and e.learners:
         yield "`space` replaces the built-in space, so `learners` has nothing to choose from."
-    if has_problem and (e.metric or e.space or e.learners or [r.title for r in e.resampling] != ["holdout"]):
-        yield "a `problem` has its own space and losses, and takes no `metric`, `space`, `learners` or `resampling`."
+    if len(e.learners) > 1 and (booster := next(filter(BOOSTERS.__contains__, e.learners), None)):
+        yield f"{booster} is a space of its own, so list it under `space` instead of `learners`."
+    has_other_rows = [(r.title, r.refit) for r in e.resampling] != [("holdout", False)]
+    has_metric = any(dataset.problem and e.metric_on(dataset) for dataset in e.datasets)
+    if has_problem and (has_metric or e.space or e.learners or has_other_rows):
+        yield (
+            "a `problem` or `yahpo` task has its own space and losses, so it takes no `space`, `learners` or "
+            "`resampling`, and a `problem` takes no `metric`. Give it an experiment of its own."
+        )
+    if any(dataset.yahpo and e.metric_on(dataset) not in SURROGATE_METRICS for dataset in e.datasets):
+        yield f"the `metric` of a `yahpo` task is {' or '.join(SURROGATE_METRICS)}, as it has no other test score."
     for resampling in e.resampling:
         if e.fits and e.fits < (least := resampling.fits_per_trial + resampling.rescoring_fits):
             yield f"`fits` is {e.fits}, but {resampling.title} needs at least {least}."
@@ -280,12 +249,12 @@ def _conflicts(e: Experiment) -> Iterator[str]:
             yield f"{optimizer.title} needs a fitted model or its training loss, which a `problem` does not give."
         if (initial_trials := optimizer.option("initial_trials") or 0) >= e.iterations:
             yield f"`initial_trials` must be below `iterations` ({e.iterations}), got {initial_trials}."
-        if optimizer.option("points") and not (e.space or all(dataset.problem for dataset in e.datasets)):
+        if optimizer.option("points") and not (e.space or e.space_title in BOOSTERS or all_are_problems):
             yield "a grid over the built-in space has over 100,000 points. Give your own `space`, or use sobol."
         if e.stop.acquisition and optimizer.option("acquisition") != "ei":
             yield f"`stop: acquisition` needs plain expected improvement, which {optimizer.title} does not use."
         for name in filter(METRICS.__contains__, optimizer.objectives):
-            if name == e.metric or (e.metric is None and name in DEFAULT_METRICS):
+            if name in metrics:
                 yield f"`objectives` lists {name}, which is the loss itself, or does not suit the task."
 
 

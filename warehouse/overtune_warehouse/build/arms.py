@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from itertools import count, permutations, product
 from typing import Any, NamedTuple
 
+from overtune_runner.study.dataset_spec import metrics_in
 from overtune_runner.study.optimizer_spec import OPTIMIZERS
 from overtune_runner.study.spec import Baseline, space_title
 
 Row = dict[str, Any]
 PLAIN_RULE = "incumbent"
 # The options of a resampling that decide which rows are pooled and tested on.
-SPLIT_OPTIONS = ("train_size", "val_size", "reserve", "stratify")
+SPLIT_OPTIONS = ("train_size", "val_size", "reserve", "stratify", "outer_folds")
 
 
 class Arm(NamedTuple):
@@ -58,7 +59,7 @@ class StudyArms:
                 **{key: group[key] for key in ("optimizer_name", "family", "resampling_name", "n_val")},
                 "has_thresholdout": has_thresholdout,
                 "without_thresholdout": _key(plain if kind else optimizer),
-                "without_folds": _key(_without(resampling, "name", "folds")),
+                "without_folds": _key(_without(resampling, "name", "folds", "imported")),
                 "without_val_size": _key(arm._replace(resampling=_key(_without(resampling, "val_size")))),
                 "without_optimizer": _key(arm._replace(optimizer="")),
             }
@@ -124,7 +125,9 @@ def _arm_of(group: Row, metric_varies: bool) -> Arm:
     # An imported search's number of trials is an outcome, not a budget.
     budget = [settings.get(key) for key in ("iterations", "fits", "stop", "limits")] if "seed" in settings else None
     space = [settings.get("learners"), settings.get("space")]
-    parts = (settings["optimizer"], settings["resampling"], space, budget, metric_varies and _metric_key(group))
+    # A refit only adds a second test score, and leaves the search as it is.
+    resampling = _without(settings["resampling"], "refit")
+    parts = (settings["optimizer"], resampling, space, budget, metric_varies and _metric_key(group))
     return Arm._make([*map(_key, parts), PLAIN_RULE])
 
 
@@ -141,7 +144,7 @@ def _level_labels(group: Row, arm: Arm) -> dict[str, str]:
         "resampling": group["resampling"],
         "space": space_title(settings),
         "budget": ", ".join([budget, *stops]),
-        "metric": settings.get("metric") or "the default metric",
+        "metric": "/".join(metrics_in(settings.get("metric"))) or "the default metric",
         "rule": arm.rule,
     }
 

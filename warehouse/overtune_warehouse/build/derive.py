@@ -31,16 +31,19 @@ def derive_tables(db: DuckDBPyConnection, baselines: dict[str, Baseline | None])
     _update_per_group_tables(db)
     for name, frame in {"internal.verdicts": analyses.verdicts(db), **arm_tables(db, baselines)}.items():
         store_table(db, name, frame)
-    _make(db, "summary", "ranks", "choices", "steps")
+    _make(db, "summary", "ranks", "choices", "steps", "cost_ranks")
     for name, frame in comparison_tables(db):
         store_table(db, name, frame)
     _make(db, "group_contrasts", "relative_effects", "comparisons", "cv_comparison", "remedies")
-    for analysis in analyses.PUBLIC:
-        store_table(db, analysis.__name__, analysis(db))
     metrics = [
         {"metric": name, "title": m.title, "higher_is_better": m.higher_is_better} for name, m in STORED_METRICS.items()
     ]
     store_table(db, "metrics", pl.DataFrame(metrics))
+    units = [{"metric": name, "has_unit": m.unit_power > 0} for name, m in STORED_METRICS.items()]
+    store_table(db, "internal.metric_units", pl.DataFrame(units))
+    _make(db, "overtuning_runs")
+    for analysis in analyses.PUBLIC:
+        store_table(db, analysis.__name__, analysis(db))
     store_table(db, "published", published_results())
     _make(db, *models.names("views"))
     add_comments(db)

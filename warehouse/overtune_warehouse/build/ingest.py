@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from overtune_runner.core.incumbents import with_incumbents
+from overtune_runner.core.incumbents import REFIT, with_incumbents
 from overtune_runner.core.trial import FAILED, RESCORE
 from overtune_runner.resampling import RESAMPLINGS
 from overtune_runner.storage import trace
@@ -17,7 +17,8 @@ from overtune_warehouse.statistics.luck import FACTS, luck_facts, split_luck
 TRIAL_SCHEMA = pa.schema(field for field in trace.SCHEMA if not field.name.endswith("_fold_losses"))
 # A regression trial has diverged when its loss is this many times the constant predictor's.
 DIVERGENCE = 10
-PLAIN_OPTIONS = {"name", "noise_rate", "scale", "folds", "train_size", "val_size", "reserve"}
+PLAIN_OPTIONS = {"name", "noise_rate", "scale", "folds", "train_size", "val_size", "reserve", "refit"}
+SIZE_OPTIONS = {"train_size", "val_size", "reserve", "outer_folds"}
 # The columns that a build reads but does not keep.
 FOLD_LOSSES = ["val_fold_losses", "test_fold_losses"]
 HEADER_SCHEMA: dict[str, Any] = {
@@ -27,7 +28,9 @@ HEADER_SCHEMA: dict[str, Any] = {
     ),
     **dict.fromkeys(("run_seed", "iterations", "folds", "reserve", "n_train", "n_val", "n_test"), pl.Int64),
     "results_version": pl.Int32,
-    **dict.fromkeys(("n_pool", "n_ranked"), pl.Int64),
+    **dict.fromkeys(("n_pool", "n_ranked", "fit_budget"), pl.Int64),
+    "test_share": pl.Float64,
+    "is_imported": pl.Boolean,
     **FACTS,
     **dict.fromkeys(("noise_rate", "constant_loss", "cpu_seconds", "propose_seconds", "split_luck"), pl.Float64),
     **dict.fromkeys(("limit_fired", "default_sizes", "has_remedy", "has_rescoring", "is_regression"), pl.Boolean),
@@ -56,7 +59,7 @@ def make_batch(traces: list[tuple[str, Trace]]) -> tuple[pl.DataFrame, pl.DataFr
     headers = headers.update(split_luck(trials, headers.filter(pl.col("split_luck").is_null())), on="run_id")
     runs = headers.drop("is_regression", *FACTS).join(_per_run(trials), on="run_id")
     runs = runs.with_columns(pl.coalesce("propose_seconds", pl.col("proposing").replace(0, None))).drop("proposing")
-    return trials.drop(FOLD_LOSSES), runs
+    return trials.drop(*FOLD_LOSSES, f"^{REFIT}(best|first)_.*$"), runs
 
 
 def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
@@ -66,7 +69,14 @@ def _per_run(trials: pl.DataFrame) -> pl.DataFrame:
     # Rounded, so that equal differences of error rates rank as ties.
     moe = pl.col("moe").round_sig_figs(10)
     return trials.group_by("run_id").agg(
-        pl.col("incumbent", "regret", "overtuning", "relative_overtuning").last(),
+        pl.col("incumbent", f"^({REFIT})?(regret|overtuning|relative_overtuning)$").last(),
+        *(
+            (pl.col(f"{p}first_incumbent_test_loss").last() - pl.col(f"{p}best_incumbent_test_loss").last()).alias(
+                f"{p}gain"
+            )
+            for p in ("", REFIT)
+        ),
+        refit_test_loss=pl.col("refit_incumbent_test_loss").last(),
         trials=pl.len(),
         failed_trials=pl.col("status").is_in(FAILED).sum(),
         fits=pl.col("cost").last().round().cast(pl.Int32).clip(1),
@@ -85,7 +95,8 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
     optimizer, resampling = header["settings"]["optimizer"], header["settings"]["resampling"]
     kind = OPTIMIZERS.get(optimizer["name"], PLUGIN_KIND)
     thresholdout = (dict(kind.remedies) | optimizer).get("thresholdout") == "laplace"
-    spec = RESAMPLINGS[resampling["name"]](**resampling) if resampling["name"] in RESAMPLINGS else None
+    is_imported = header.get("run_seed") is None
+    spec = None if is_imported else RESAMPLINGS[resampling["name"]](**resampling)
     n_train, n_val = header.get("n_train") or 0, header.get("n_val") or 0
     # Repeats and folds validate on rows that the first fold trains on, so this is a bound.
     n_pool = n_val if spec and spec.n_folds > 1 and not spec.remedies else n_train + n_val
@@ -99,11 +110,15 @@ def _header_row(version: str, header: dict[str, Any]) -> dict[str, Any]:
             "noise_scale": optimizer.get("scale", "target") if thresholdout else None,
             "resampling_name": resampling["name"],
             "folds": spec.n_folds if spec else 1,
-            "reserve": resampling.get("reserve"),
-            "default_sizes": resampling.keys().isdisjoint({"train_size", "val_size", "reserve"}),
-            "family": kind.family if header.get("run_seed") is not None else None,
+            "reserve": reserve if isinstance(reserve := resampling.get("reserve"), int) else None,
+            "is_imported": is_imported,
+            "fit_budget": header["settings"].get("fits"),
+            "default_sizes": resampling.keys().isdisjoint(SIZE_OPTIONS),
+            "family": None if is_imported else kind.family,
             "objectives": json.dumps(optimizer["objectives"]) if "objectives" in optimizer else None,
-            "test_rows": json.dumps([header.get("n_test"), *(resampling.get(key) for key in ("stratify", "reserve"))]),
+            "test_rows": json.dumps(
+                [header.get("n_test"), *map(resampling.get, ("stratify", "reserve", "outer_folds"))]
+            ),
             "n_pool": n_pool,
             # The number of rows that have a say in the ranking of the trials.
             "n_ranked": n_pool if spec and (spec.reshuffle or spec.rescoring_fits) else n_val,

@@ -1,16 +1,19 @@
-"""Where a build finds traces: one file per run, or the packs of an export."""
+"""Where a build finds traces: one file per run, or the packs of an export or an import."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from threading import Lock
 
 from overtune_runner.storage import parquet
-from overtune_runner.storage.packs import read_pack
+from overtune_runner.storage.packs import packed_run_ids, read_pack
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import Trace, read_trace, trace_key
 from overtune_warehouse.build.ingest import FOLD_LOSSES, TRIAL_SCHEMA
 
 TRIALS_PER_BATCH = 250_000
 FILES_AT_ONCE = 128
+OPEN_PACKS = 3
 
 
 class Traces:
@@ -19,10 +22,12 @@ class Traces:
         self._store = store
         self._files = store.versions("traces") if listed is None else listed
         self._packed = {
-            one.header["run_id"]: (version, one)
+            run_id: (version, key)
             for key, version in store.versions("packs").items()
-            for one in read_pack(store, key, TRIAL_SCHEMA.names + FOLD_LOSSES)
+            for run_id in packed_run_ids(store, key)
         }
+        # Runs are asked for in about the order of their packs, so only a few packs need to be in memory.
+        self._unpacked, self._unpacking = lru_cache(maxsize=OPEN_PACKS)(partial(_unpack, store)), Lock()
         self.damaged: dict[str, str] = {}
 
     def version(self, run_id: str) -> str | None:
@@ -42,10 +47,16 @@ class Traces:
 
     def _read(self, run_id: str) -> tuple[str, Trace] | None:
         if (version := self._files.get(trace_key(run_id))) is None:
-            return self._packed[run_id]
+            version, key = self._packed[run_id]
+            with self._unpacking:
+                return version, self._unpacked(key)[run_id]
         try:
             found = read_trace(self._store, run_id, TRIAL_SCHEMA.names + FOLD_LOSSES)
         except parquet.CorruptFileError as error:
             self.damaged[run_id] = str(error)
             return None
         return (version, found) if found else None
+
+
+def _unpack(store: Store, key: str) -> dict[str, Trace]:
+    return {one.header["run_id"]: one for one in read_pack(store, key, TRIAL_SCHEMA.names + FOLD_LOSSES)}

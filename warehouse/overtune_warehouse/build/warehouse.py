@@ -1,5 +1,6 @@
 """Builds the warehouse: extends a copy of the last one, then swaps it in."""
 
+import json
 import shutil
 import tempfile
 import time
@@ -145,7 +146,7 @@ def _update(
     warnings = load_analyses(db, store, listed["analyses"])
     load_explanations(db, store, listed["explanations"], blocks_of(planned, set(stored)))
     datasets = (pair for manifest in manifests if manifest.study for pair in manifest.study.datasets.items())
-    structured = [key for key, dataset in datasets if dataset.group or dataset.time]
+    structured = [key for key, dataset in datasets if dataset.group or dataset.time or dataset.openml_task]
     store_table(db, "internal.structured", pl.DataFrame({"dataset_key": structured}, {"dataset_key": str}))
     derive_tables(db, {manifest.name: manifest.study.baseline if manifest.study else None for manifest in manifests})
     warnings += [f"{message} `overtune run` redoes it." for message in traces.damaged.values()] + _mixed_versions(db)
@@ -175,5 +176,10 @@ def _check_one_dataset_per_key(db: duckdb.DuckDBPyConnection) -> None:
 
 
 def _mixed_versions(db: duckdb.DuckDBPyConnection) -> list[str]:
-    mixed = db.sql("SELECT study, count(DISTINCT versions) AS n FROM runs GROUP BY study HAVING n > 1").fetchall()
-    return [f"The runs of {study} come from {n} sets of library versions. See `runs.versions`." for study, n in mixed]
+    """Warn of each study that has one library in two versions. An extra that only some runs need is no cause."""
+    warnings = []
+    for study, sets in db.sql("SELECT study, list(DISTINCT versions) FROM runs GROUP BY study").fetchall():
+        used = {pair for versions in sets for pair in json.loads(versions).items()}
+        if len(used) > len(dict(used)):
+            warnings.append(f"The runs of {study} come from {len(sets)} sets of library versions. See `runs.versions`.")
+    return warnings

@@ -23,6 +23,10 @@ tables:
   metrics: Each metric, and whether people quote it as a score.
   anova: Do the optimizers' final selected MOEs differ on a dataset? With the ANOVA's two assumptions.
   friedman: Do the optimizers' final ranks differ over datasets? Friedman's test, by permutation for under 20 datasets, with Nemenyi's critical difference.
+  arm_ranks: >-
+    The mean rank of each arm's final test loss, over the datasets on which all of the study's arms have a result, with
+    Friedman's test. The losses are those after a refit if every arm has them.
+  overtuning_summary: How often each arm overtunes, and by how much, over all its datasets.
   dataset_correlations: Does overfitting depend on a classification dataset's number of classes, or on its attainable score?
   pareto_fronts: The trials on a run's Pareto front, on validation or on test.
   hypervolumes: >-
@@ -65,15 +69,16 @@ columns:
   n_classes: Classes in the dataset. Null for regression.
   n_train: Rows that a model is fitted on. Under cross-validation, those of the first fold.
   n_val: Validation rows. Under cross-validation, all pooled rows.
-  n_test: Test rows.
+  n_test: Test rows. Where outer folds differ in size, a group has the smallest of each of the three sizes.
   iterations: The budget of trials per run.
   optimizer_name: The optimizer's kind, whatever its label.
   noise_rate: Thresholdout's noise rate. Null without thresholdout.
   noise_scale: "`target` if thresholdout's noise follows a regression target's unit, else `none`."
   resampling_name: "`holdout` or `cv`."
   folds: Folds per trial, which is 1 for holdout.
-  reserve: Rows set aside for training and validation, if the study fixes that number.
+  reserve: Rows set aside for training and validation, if the study fixes it as a number of rows.
   default_sizes: Whether the split has the default sizes.
+  is_imported: Whether another tool made the runs.
   has_remedy: Whether the study gives the group an option that the publication lacks.
   settings: The run's settings as JSON, without those left at their defaults.
   run_seed: The seed from which the run's split, search and learners derive theirs.
@@ -89,7 +94,7 @@ columns:
   error_type: The class of the exception that ended the trial. It is null if a limit did, and in runs of release 0.2.0.
   may_win: Whether the trial has a validation loss in the run's highest tier, from which its winner comes.
   train_loss: Loss on the training rows.
-  fidelity: The share of the training rows, or of an imported search's highest budget, that the trial got.
+  fidelity: The share of the training rows, of the rounds or epochs, or of an imported search's highest budget, that the trial got.
   trials.fits: Models fitted.
   fits: Models fitted per run. One on a share of the training rows counts as that share.
   cost: The run's fits so far. One on a share of the training rows counts as that share.
@@ -127,6 +132,20 @@ columns:
   overtuning: The incumbent's test loss minus the lowest of any incumbent so far at its fidelity.
   relative_overtuning: >-
     Overtuning as a share of the most that an incumbent gained over the first scored one. Null if none gained.
+  refit_incumbent_test_loss: The incumbent's test loss after a refit.
+  refit_regret: Regret among the refitted models. It is null unless all trials were refitted.
+  refit_overtuning: Overtuning among the refitted incumbents.
+  refit_relative_overtuning: Relative overtuning among the refitted incumbents.
+  protocol: "Which models are tested: the `search`'s own, or each configuration's `refit` on all pooled rows."
+  overtuning_runs.gain: The most that an incumbent gained in test loss over the first scored one.
+  set_aside: >-
+    Whether the gain is under 0.001, which leaves the run out of summaries of relative overtuning. For a loss with a
+    unit, the threshold is 0.001 times `constant_loss`.
+  overtuned_runs: Runs whose overtuning is above zero.
+  set_aside_runs: Runs that gained too little for their relative overtuning to count.
+  zero_share: Among the other runs, the share without overtuning.
+  severe_share: Among the other runs, the share whose relative overtuning is above 1.
+  overtuning_summary.median_relative_overtuning: Among the other runs, the median relative overtuning.
   median_relative_overtuning: Median of the runs' relative overtuning.
   overtuned_share: Share of runs whose overtuning is above zero.
   median_val_loss: Median over repetitions of the incumbent's validation loss.
@@ -136,7 +155,7 @@ columns:
   avg_moe: Mean MOE of the trials, incumbents or not. Diverged trials swamp it.
   median_moe: Median MOE of the trials.
   trimmed_moe: Mean MOE of the trials without the lowest and highest tenth.
-  constant_loss: Validation loss of always predicting the commonest class, or the target's centre.
+  constant_loss: Validation loss of always predicting the commonest class, or the target's centre. For an imported study it is the size of the dataset's median validation loss, and serves only as a unit.
   moe_from: The bin's lower edge.
   moe_to: The bin's upper edge.
 
@@ -183,6 +202,7 @@ columns:
   overall: Whether the row covers all datasets that the two arms have in common.
   adjusted_moe_diff: "`moe_diff`, less the difference in the splits' luck where the arms validate on different rows and both have it."
   overtuning_diff: Mean paired difference in overtuning. It is null for a selection rule.
+  refit_overtuning_diff: The same for the overtuning after a refit. It is null unless both arms have `refit`.
   contrasts.test_loss: The arm's test loss.
   experiment_summary.moe: The adjusted MOE where there is one, and otherwise the selected MOE.
   dataset_names: The names of the datasets behind the figures.

@@ -32,7 +32,7 @@ from overtune_warehouse.build.traces import Traces
 
 KEPT = [
     "val_objectives", "test_objectives", "fits", "fidelity", "iteration", "learner", "config", "origin", "status",
-    "error", "error_type", "train_loss", "val_loss", "test_loss",
+    "error", "error_type", "train_loss", "val_loss", "test_loss", "refit_test_loss",
 ]  # fmt: skip
 
 

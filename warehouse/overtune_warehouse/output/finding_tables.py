@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from overtune_warehouse.output.findings import Finding
-from overtune_warehouse.output.sentences import MEASURES
-from overtune_warehouse.output.wording import decimals, in_unit, metric_title, quoted_scores, with_margin
+from overtune_warehouse.output.sentences import MEASURES, percent_with_interval
+from overtune_warehouse.output.wording import GAP, decimals, in_unit, metric_title, quoted_scores, with_margin
 
 MAX_ARMS_ACROSS, MAX_DATASETS_DOWN = 4, 12
 
@@ -14,6 +14,8 @@ MAX_ARMS_ACROSS, MAX_DATASETS_DOWN = 4, 12
 def table_of(finding: Finding) -> pl.DataFrame | None:
     if finding.pooled.is_empty():
         return None
+    if finding.is_about_overtuning:
+        return overtuning_table(finding.pooled)
     rows = finding.by_dataset
     if rows["arm"].n_unique() > MAX_ARMS_ACROSS or rows["dataset"].n_unique() > MAX_DATASETS_DOWN:
         return pooled_table(finding)
@@ -28,6 +30,24 @@ def table_of(finding: Finding) -> pl.DataFrame | None:
     body = [(*key, *(by_arm.get(arm, "") for arm in arms)) for key, by_arm in cells.items()]
     # The spaces keep an arm's label from clashing with these two headings.
     return pl.DataFrame(body, ["Dataset ", "Measure ", *arms], orient="row")
+
+
+def overtuning_table(arms: pl.DataFrame) -> pl.DataFrame:
+    def shown(value: float | None, form: str) -> str:
+        return GAP if value is None else format(value, form)
+
+    return pl.DataFrame(
+        {
+            "Arm": row["arm"],
+            "Runs": row["repetitions"],
+            "Overtuned": percent_with_interval(row, "overtuned_share"),
+            "Set aside": row["set_aside_runs"],
+            "Relative: at 0": shown(row["zero_share"], ".0%"),
+            "median": shown(row["median_relative_overtuning"], ".2f"),
+            "above 1": shown(row["severe_share"], ".0%"),
+        }
+        for row in arms.to_dicts()
+    )
 
 
 def pooled_table(finding: Finding) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from overtune_warehouse.output import sentences
+from overtune_warehouse.output.rankings import optimizer_rankings
 from overtune_warehouse.output.sentences import TOO_FEW
 from overtune_warehouse.output.study_tables import StudyTables
 from overtune_warehouse.output.wording import count
@@ -18,7 +19,7 @@ TERMS = (
     "is adjusted for the luck of each split, so it need not equal the gap between the figures beside it. An arm is an "
     "optimizer with its other settings. Each ± is a 95% interval for the datasets named. A difference is called clear "
     "only after a correction for the other arms that it is compared alongside. For a score such as accuracy, the loss "
-    "is 1 minus the score, so a change below zero is always a gain."
+    "is 1 minus the score, so a change below zero is always a gain. " + sentences.OVERTUNING_TERMS
 )
 OTHER_FACTORS = {
     "space": "Does the search space matter?",
@@ -38,6 +39,11 @@ class Finding:
     pooled: pl.DataFrame
     measures: list[str] = field(default_factory=list)
 
+    @property
+    def is_about_overtuning(self) -> bool:
+        """Whether its rows are those of `overtuning_runs` and `overtuning_summary` instead."""
+        return "protocol" in self.pooled
+
 
 def own(fact: str) -> pl.Expr:
     return pl.col("own").struct[fact]
@@ -52,8 +58,13 @@ def same(fact: str) -> pl.Expr:
 
 
 def findings(study: StudyTables) -> Iterator[Finding]:
-    questions = (optimism, trend, adaptive_part, thresholdout, best_optimizer, validation_size, cross_validation)
+    questions = (adaptive_part, thresholdout, best_optimizer, validation_size, cross_validation)
     if len(study.summary):
+        yield from (optimism(study), trend(study))
+        yield from filter(None, (overtuning(study, protocol) for protocol in reversed(protocols(study))))
+        # Resamplings train on different numbers of rows, which a refit evens out.
+        is_refitted = not study.summary["refit_overtuning"].null_count()
+        yield from overtuning_changes(study, "refit" if is_refitted else "search")
         yield from filter(None, (question(study) for question in questions))
         # The questions above have already compared the optimizers.
         yield from filter(
@@ -102,6 +113,33 @@ def trend(study: StudyTables) -> Finding:
     return Finding("trend", question, answer, details, cases.drop_nulls("spearman"), pooled)
 
 
+def protocols(study: StudyTables) -> list[str]:
+    """Return the test protocols under which the study has results, with the refit first."""
+    return study.table("overtuning_summary")["protocol"].unique().sort().to_list()
+
+
+def overtuning(study: StudyTables, protocol: str) -> Finding | None:
+    arms = study.arms.select("arm").join(study.table("overtuning_summary"), on="arm", maintain_order="left")
+    if not len(arms := arms.filter(protocol=protocol)):
+        return None
+    runs = study.table("overtuning_runs").filter(protocol=protocol)
+    key, after = (
+        ("refit overtuning", ", once its incumbents are refitted") if protocol == "refit" else ("overtuning", "")
+    )
+    question = f"How often does a search overtune{after}?"
+    return Finding(key, question, sentences.overtuning_sentences(arms, runs), [], runs, arms)
+
+
+def overtuning_changes(study: StudyTables, protocol: str) -> Iterator[Finding]:
+    """Compare whole runs in each factor. Less overtuning is a gain only if the test loss is no worse."""
+    measures = ["refit_overtuning_diff", REFIT] if protocol == "refit" else ["overtuning_diff", TEST_LOSS]
+    for factor in ("optimizer", "resampling", "space"):
+        rows = against_control(study).filter(cut=False) if factor == "optimizer" else against_yardstick(study, factor)
+        question = f"Does the {factor} change the overtuning?"
+        if found := compare(study, f"overtuning by {factor}", question, rows.drop_nulls(measures), measures):
+            yield found
+
+
 def adaptive_part(study: StudyTables) -> Finding | None:
     rows = against_control(study).filter(
         other("optimizer_name") == "random", own("optimizer_name") != "random", cut=False
@@ -117,9 +155,7 @@ def thresholdout(study: StudyTables) -> Finding | None:
 def best_optimizer(study: StudyTables) -> Finding | None:
     question = "Which optimizer finds the best model?"
     if found := compare(study, "optimizer", question, at_equal_cost(against_control(study)), [TEST_LOSS]):
-        several = study.groups.select("experiment", "resampling").n_unique() > 1
-        final = "(FROM ranks QUALIFY iteration = max(iteration) OVER (PARTITION BY study, experiment, resampling))"
-        found.details.extend(sentences.rank_sentences(study.table(final), study.table("friedman"), several))
+        found.details.extend(ranking.sentence for ranking in optimizer_rankings(study))
     return found
 
 
@@ -144,13 +180,7 @@ def remedies(study: StudyTables, factors: Sequence[str]) -> Finding | None:
 
 
 def other_factor(study: StudyTables, factor: str) -> Finding | None:
-    rows = _whole_runs(study, factor)
-    if factor != "metric":
-        # The study's baseline is the yardstick if it names a level, and otherwise the first level is.
-        named = rows.filter("to_baseline").select(other(factor)).to_series()
-        rank = other("position") - other(factor).is_in(named.to_list()) * len(study.arms)
-        own_rank = own("position") - own(factor).is_in(named.to_list()) * len(study.arms)
-        rows = rows.filter(rank == rank.min().over("arm"), rank < own_rank)
+    rows = _whole_runs(study, factor) if factor == "metric" else against_yardstick(study, factor)
     return compare(study, factor, OTHER_FACTORS[factor], rows)
 
 
@@ -187,7 +217,7 @@ def compare(
     rows = pairs.join(
         study.contrasts if contrasts is None else contrasts, on=pairs.columns, maintain_order="left_right"
     )
-    details = list(sentences.changes(effects, measures))
+    details = list(sentences.changes(effects, measures, study.reference))
     return Finding(key, question, sentences.verdicts(effects, measures), details, rows, effects, measures)
 
 
@@ -197,6 +227,14 @@ def against_control(study: StudyTables) -> pl.DataFrame:
     own_rank, rank = (
         side("position") - (side("optimizer_name") == "random") * len(study.arms) for side in (own, other)
     )
+    return rows.filter(rank == rank.min().over("arm"), rank < own_rank)
+
+
+def against_yardstick(study: StudyTables, factor: str) -> pl.DataFrame:
+    """Return the effects of whole runs against the study's baseline in that factor, or else against its first level."""
+    rows = _whole_runs(study, factor)
+    named = rows.filter("to_baseline").select(other(factor)).to_series().to_list()
+    own_rank, rank = (side("position") - side(factor).is_in(named) * len(study.arms) for side in (own, other))
     return rows.filter(rank == rank.min().over("arm"), rank < own_rank)
 
 
@@ -218,7 +256,7 @@ def _whole_runs(study: StudyTables, factor: str) -> pl.DataFrame:
 def _by_experiment(study: StudyTables, pooled: pl.DataFrame) -> Iterator[tuple[str, list[sentences.Row]]]:
     for (experiment, _), block in pooled.group_by("experiment", "metric", maintain_order=True):
         rows = block.to_dicts()
-        words = sentences.opening(rows, "repetitions", "run")
+        words = sentences.opening(rows, "repetitions", "run", study.reference)
         yield f"Experiment {experiment}: {words}" if study.summary["experiment"].n_unique() > 1 else words, rows
 
 

@@ -21,13 +21,20 @@ MEASURES = {
     "test_loss_diff": "test loss",
     "refit_diff": "test loss after a refit",
     "overtuning_diff": "overtuning",
+    "refit_overtuning_diff": "overtuning after a refit",
 }
+OVERTUNING_TERMS = (
+    "An incumbent is the trial with the best validation score so far. A run overtunes if an earlier incumbent has a "
+    "better test score than its winner. Relative overtuning is that gap as a share of the most that an incumbent "
+    "gained over the first trial, so above 1 the winner is worse than that trial. A run that gained under 0.001 is "
+    "set aside for it."
+)
 
 
-def opening(rows: list[Row], runs: str, noun: str) -> str:
+def opening(rows: list[Row], runs: str, noun: str, reference: str) -> str:
     """Return words such as "In accuracy, on these 3 datasets (21 runs an arm)"."""
     unit = f"In {metric_title(rows[0]['metric'])}" if rows[0]["metric"] else "Over all metrics"
-    share = ", as a share of the constant predictor's loss" * rows[0]["is_share"]
+    share = f", as a share of {reference}" * rows[0]["is_share"]
     datasets = rows[0]["dataset_names"]
     where = datasets[0] if len(datasets) == 1 else f"these {len(datasets)} datasets"
     fewest, most = min(row[runs] for row in rows), max(row[runs] for row in rows)
@@ -69,7 +76,7 @@ def verdicts(effects: pl.DataFrame, measures: list[str]) -> list[str]:
     rows, sentences = effects.filter("overall").with_columns(pl.when(IS_GENERAL).then(general)).to_dicts(), []
     datasets = {name for row in rows for name in row["dataset_names"]}
     where = f"on {min(datasets)}" if len(datasets) == 1 else f"on these {len(datasets)} datasets together"
-    here = f"Against {_baselines(rows)}, {where}"
+    here = f"Against {baselines(rows)}, {where}"
     for scope, test in ((here, "_fixed_p"), ("For datasets in general", "_p")):
         if tested := [name for name in measures if any(row[name + test] is not None for row in rows)]:
             clear = {name: _clear_sides(rows, name, test) for name in tested}
@@ -84,7 +91,7 @@ def verdicts(effects: pl.DataFrame, measures: list[str]) -> list[str]:
     return sentences or [TOO_FEW]
 
 
-def _baselines(rows: list[Row]) -> str:
+def baselines(rows: list[Row]) -> str:
     """Name the one baseline, or else what all the baselines have in place of their arms' own setting."""
     names = list(dict.fromkeys(row["baseline"] for row in rows))
     if len(names) > 1 and len(levels := {row["other"].get(row["factor"]) for row in rows} - {None}) == 1:
@@ -102,7 +109,7 @@ def _clear_sides(rows: list[Row], measure: str, test: str) -> str:
     )
 
 
-def changes(effects: pl.DataFrame, measures: list[str]) -> Iterator[str]:
+def changes(effects: pl.DataFrame, measures: list[str], reference: str) -> Iterator[str]:
     """Give a sentence for each baseline, metric and set of datasets, and then count the clear results."""
     for _, block in effects.group_by("baseline", "metric", "dataset_names", maintain_order=True):
         rows = block.to_dicts()
@@ -111,7 +118,9 @@ def changes(effects: pl.DataFrame, measures: list[str]) -> Iterator[str]:
         base = rows[0]["baseline_test_loss"]
         has_unit = not rows[0]["is_share"] and not STORED_METRICS[rows[0]["metric"]].is_unit_free
         level = f", whose test loss is {number(base, decimals(rows[0]['metric'], base))}" if has_unit else ""
-        yield f"{opening(rows, 'pairs', 'pair')}, against {rows[0]['baseline']}{level}, {'; '.join(figures)}."
+        yield (
+            f"{opening(rows, 'pairs', 'pair', reference)}, against {rows[0]['baseline']}{level}, {'; '.join(figures)}."
+        )
     general = effects.filter("overall", IS_GENERAL).to_dicts()
     for name in measures if 0 < len(general) <= MAX_NAMED else ():
         intervals = [f"{general_interval(row, name)} with {row['arm']}" for row in general]
@@ -139,7 +148,7 @@ def dataset_sentence(groups: pl.DataFrame) -> str:
         else "None is clearly above zero."
     )
     return (
-        f"{opening(rows, 'repetitions', 'run')}, the MOE is {by_arm(rows, 'moe')}. "
+        f"{opening(rows, 'repetitions', 'run', '')}, the MOE is {by_arm(rows, 'moe')}. "
         f"{verdict if groups['optimistic'].count() else TOO_FEW}"
     )
 
@@ -180,16 +189,25 @@ def luck_sentences(summary: pl.DataFrame) -> Iterator[str]:
         )
 
 
-def rank_sentences(ranks: pl.DataFrame, tests: pl.DataFrame, name_experiment: bool) -> Iterator[str]:
-    """Give the final ranks of each experiment and resampling that has several datasets, with Friedman's verdict."""
-    for test in tests.filter(scope="all").drop_nulls("friedman_p").to_dicts():
-        own = ranks.filter(scope="all", experiment=test["experiment"], resampling=test["resampling"])
-        final = own.filter(pl.col("iteration") == pl.col("iteration").max()).sort("mean_rank", "optimizer")
-        order = [f"{rank:.2f} for {label}" for label, rank in final.select("optimizer", "mean_rank").rows()]
-        where = f" ({test['experiment']}, {test['resampling']})" * name_experiment
-        yield (
-            f"Over {count(test['datasets'], 'dataset')}{where}, the mean rank of the final test score is "
-            f"{listed(order) if len(order) <= MAX_NAMED else f'between {order[0]} and {order[-1]}'}. "
-            f"{'The ranks clearly differ' if test['friedman_p'] < ALPHA else 'This could be chance'} "
-            f"(Friedman's p = {test['friedman_p']:.3g})."
-        )
+def percent_with_interval(row: Row, column: str) -> str:
+    return f"{row[column]:.0%} ({100 * row[f'{column}_low']:.0f} to {row[f'{column}_high']:.0%})"
+
+
+def overtuning_sentences(arms: pl.DataFrame, runs: pl.DataFrame) -> list[str]:
+    """Say how often each arm overtunes, and how much of their gain the runs lose by it."""
+    rows = (arms if len(arms) <= MAX_NAMED else arms.sort("overtuned_share", maintain_order=True)[[0, -1]]).to_dicts()
+    shares = [f"{percent_with_interval(row, 'overtuned_share')} with {row['arm']}" for row in rows]
+    often = (
+        f"In {(runs['overtuning'] > 0).sum():,} of {count(len(runs), 'run')}, an earlier incumbent has a better test "
+        "score than the winner. The share, with its 95% interval, is "
+        f"{'between ' * (len(rows) < len(arms))}{listed(shares)}."
+    )
+    if not len(relative := runs.filter(~pl.col("set_aside"))["relative_overtuning"]):
+        return [often, "No run gained enough over its first trial for its relative overtuning to count."]
+    aside = f", with {len(runs) - len(relative):,} set aside" * (len(relative) < len(runs))
+    much = (
+        f"Of the {count(len(relative), 'run')} with a gain over the first trial{aside}, "
+        f"{(relative == 0).sum() / len(relative):.0%} "
+        f"kept all of it, and {(relative > 1).sum() / len(relative):.0%} ended worse than that trial."
+    )
+    return [often, much]

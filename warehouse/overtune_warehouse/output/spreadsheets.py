@@ -1,4 +1,4 @@
-"""Tables as CSV and LaTeX, in which users' text stays text."""
+"""Tables as CSV, in which users' text stays text."""
 
 import json
 import re
@@ -8,9 +8,6 @@ import polars as pl
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 # A number or a lone sign, as class labels often are.
 HARMLESS = r"^[+-](\d+(\.\d+)?)?$"
-LATEX_WORDS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
-               "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$",
-               "[": "{[}", "*": "{*}", "\n": " "}  # fmt: skip
 
 
 def to_csv(frame: pl.DataFrame, header: bool = True) -> str:
@@ -29,16 +26,3 @@ def _text(value: object) -> str | None:
     if isinstance(value, list | dict):
         return json.dumps(value, default=str)
     return None if value is None else str(value)
-
-
-def to_latex(frame: pl.DataFrame) -> str:
-    """Return the frame as a LaTeX table, which needs the booktabs package."""
-    rows = [" & ".join(map(_latex_cell, row)) + r" \\" for row in (frame.columns, *frame.rows())]
-    alignment = "".join("r" if dtype.is_numeric() else "l" for dtype in frame.dtypes)
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", rows[0], r"\midrule", *rows[1:], r"\bottomrule"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
-
-
-def _latex_cell(value: object) -> str:
-    text = "--" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-    return "".join(LATEX_WORDS.get(c, "\\" + c if c in "&%$#_{}" else c) for c in text)

@@ -32,6 +32,15 @@ class StudyTables:
     def groups(self) -> pl.DataFrame:
         return self.table("groups").sort("position")
 
+    @property
+    def is_imported(self) -> bool:
+        return bool(self.groups["is_imported"].any())
+
+    @property
+    def reference(self) -> str:
+        """The loss of which others are shares, where datasets have different units."""
+        return "the median trial's loss" if self.is_imported else "the constant predictor's loss"
+
     @cached_property
     def arms(self) -> pl.DataFrame:
         return self.table("internal.arms").sort("position")

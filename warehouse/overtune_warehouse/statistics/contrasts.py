@@ -4,10 +4,10 @@ import polars as pl
 
 from overtune_warehouse.statistics.inference import ALPHA, IS_UNIT_FREE, finite, holm, over_datasets, with_interval
 
-MEASURES = ("test_loss_diff", "moe_diff", "adjusted_moe_diff", "overtuning_diff", "refit_diff")
+MEASURES = ("test_loss_diff", "moe_diff", "adjusted_moe_diff", "overtuning_diff", "refit_diff", "refit_overtuning_diff")
 BETWEEN_MODELS = ("test_loss_diff", "refit_diff")
 PAIR = ["study", "factor", "arm", "baseline", "to_baseline", "family_key", "equal_cost", "cut"]
-OUTCOMES = ("val_loss", "test_loss", "overtuning", "refit_test_loss")
+OUTCOMES = ("val_loss", "test_loss", "overtuning", "refit_test_loss", "refit_overtuning")
 # A table's own luck cancels within a run, but for how far apart it puts the best trials. In simulation, that left at
 # most this share of the variance that it leaves in a loss.
 WITHIN_RUN_SHARE = 0.06
@@ -20,8 +20,10 @@ def contrasts(pairs: pl.DataFrame, choices: pl.DataFrame, steps: pl.DataFrame) -
         theirs, on=["study", "baseline", "dataset", "metric", "split"], suffix="_b"
     )
     pair, fits, their_fits = ["study", "arm", "baseline"], pl.col("fits"), pl.col("fits_b")
-    paired = paired.with_columns(equal_cost=(fits == their_fits).all().over(pair), cut=False)
-    can_cut = ((fits <= their_fits) | pl.col("can_cut")) & ((their_fits <= fits) | pl.col("can_cut_b"))
+    # An imported run counts its trials, and what a trial costs under its resampling is unknown.
+    has_costs = ~pl.col("is_imported") | (pl.col("resampling") == pl.col("resampling_b"))
+    paired = paired.with_columns(equal_cost=(has_costs & (fits == their_fits)).all().over(pair), cut=False)
+    can_cut = has_costs & ((fits <= their_fits) | pl.col("can_cut")) & ((their_fits <= fits) | pl.col("can_cut_b"))
     cut = _at_equal_cost(paired.filter(~pl.col("equal_cost") & can_cut.all().over(pair)), steps)
     return _by_dataset(pl.concat([paired, cut]).drop_nulls(["test_loss", "test_loss_b"]))
 
@@ -87,9 +89,7 @@ def _by_dataset(paired: pl.DataFrame) -> pl.DataFrame:
     # On the same validation rows the luck cancels, and subtracting two estimates of it would only add noise.
     is_adjusted = (pl.col("resampling") != pl.col("resampling_b")).any() & (difference("split_luck").null_count() == 0)
     adjusted = moe - pl.when(is_adjusted).then(difference("split_luck")).otherwise(0)
-    differences = dict(
-        zip(MEASURES, (test, moe, adjusted, difference("overtuning"), difference("refit_test_loss")), strict=True)
-    )
+    differences = dict(zip(MEASURES, (test, moe, adjusted, *map(difference, OUTCOMES[2:])), strict=True))
     measures = {}
     for name, values in differences.items():
         of_table = _table_variance(values, moe) if name in BETWEEN_MODELS else _variance_left_within_runs(values)
@@ -126,10 +126,22 @@ def _table_variance(differences: pl.Expr, moe_differences: pl.Expr) -> pl.Expr:
     # A difference between the arms on single rows shows in the MOEs too, and that bounds its variance.
     of_one_row = moe_differences.var() / (1 / n_val + 1 / n_test)
     of_large_table = (of_one_row + differences.var() * n_pool) / n_rows
-    # A benchmark has no rows, and its repetitions are independent.
-    return pl.when(n_rows.is_null()).then(0).when(2 * n_test <= n_rows).then(nadeau_bengio).otherwise(of_large_table)
+    # An import says only what share of the rows test. A benchmark has no rows, and its repetitions are independent.
+    share = pl.max("test_share").fill_null(0)
+    without_rows = differences.var() * share / (1 - share)
+    return (
+        pl.when(n_rows.is_null())
+        .then(without_rows)
+        .when(2 * n_test <= n_rows)
+        .then(nadeau_bengio)
+        .otherwise(of_large_table)
+    )
 
 
 def _variance_left_within_runs(differences: pl.Expr) -> pl.Expr:
     validated = pl.max_horizontal("n_val", "n_val_b").max() / pl.max("n_rows")
-    return WITHIN_RUN_SHARE * differences.var() * validated.fill_null(0)
+    return (
+        WITHIN_RUN_SHARE
+        * differences.var()
+        * pl.coalesce(validated, pl.when(pl.max("test_share") > 0).then(1 - pl.max("test_share")), 0)
+    )

@@ -26,6 +26,13 @@ def p_value(mean: pl.Expr, error: pl.Expr, n: pl.Expr) -> pl.Expr:
     return 2 * _from_scipy(special.stdtr, n - 1, -t)
 
 
+def share_interval(hits: pl.Expr, n: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
+    """Return Clopper and Pearson's 95% interval for a share. It also holds if the chances differ between datasets."""
+    low = _from_scipy(lambda a, b: special.betaincinv(a, b, ALPHA / 2), hits, n - hits + 1)
+    high = _from_scipy(lambda a, b: special.betaincinv(a, b, 1 - ALPHA / 2), hits + 1, n - hits)
+    return pl.when(hits > 0).then(low).otherwise(0), pl.when(hits < n).then(high).otherwise(1)
+
+
 def holm(p: pl.Expr, family: Sequence[str]) -> pl.Expr:
     """Return Holm's adjusted p-values. An untested member counts towards the family's size."""
     stepped = p * (pl.len() - pl.int_range(pl.len()))

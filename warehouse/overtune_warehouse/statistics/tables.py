@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from duckdb import DuckDBPyConnection
+from scipy import stats
 
 from overtune_runner.core.types import TASKS
 from overtune_warehouse.statistics import pareto
 from overtune_warehouse.statistics import statistical_tests as statistics
-from overtune_warehouse.statistics.verdicts import FAMILY, by_experiment, by_group
+from overtune_warehouse.statistics.verdicts import FAMILY, by_experiment, by_group, overtuning_by_arm
 
 BLOCK = ["study", "experiment", "resampling"]
 
@@ -19,7 +20,9 @@ def verdicts(db: DuckDBPyConnection) -> pl.DataFrame:
     """The verdicts on each group, which `summary` shows."""
     runs = db.sql(
         """SELECT group_id, g.study, g.experiment, g.resampling, g.optimizer,
-                  spearman, selected_moe, split_luck, val_loss, test_loss, constant_loss
+                  spearman, selected_moe, split_luck, val_loss, test_loss,
+                  -- Only a run on rows knows what chance scores.
+                  if(runs.n_train > 0, constant_loss, NULL) AS constant_loss
            FROM groups g LEFT JOIN runs USING (group_id)"""
     ).pl()
     pooled = db.sql("SELECT group_id, pooled_spearman, scored_trials FROM trial_moe").fetchall()
@@ -63,6 +66,36 @@ def friedman(db: DuckDBPyConnection) -> pl.DataFrame:
     return _frame(rows, [*BLOCK, "scope"], ["datasets", "optimizers"], numbers)
 
 
+def arm_ranks(db: DuckDBPyConnection) -> pl.DataFrame:
+    """The final ranks of all of a study's arms, over the datasets on which each has a result under one metric."""
+    losses = db.sql(
+        """WITH cases AS (
+               SELECT DISTINCT ON (study, dataset, arm) * FROM summary WHERE repetitions > 0
+               ORDER BY study, dataset, arm, repetitions DESC, experiment
+           ),
+           counted AS (
+               SELECT *, count(DISTINCT arm) OVER by_study AS arms,
+                      count(refit_test_loss) OVER by_study = count(*) OVER by_study AS is_refitted
+               FROM cases WINDOW by_study AS (PARTITION BY study)
+           )
+           SELECT study, if(is_refitted, 'refit', 'search') AS protocol, dataset, list(arm ORDER BY arm) AS labels,
+                  list(try_cast(if(is_refitted, refit_test_loss, test_loss) AS FLOAT) ORDER BY arm) AS losses
+           FROM counted GROUP BY ALL
+           HAVING count(*) = max(arms) AND count(*) > 1 AND count(DISTINCT metric) = 1 ORDER BY ALL"""
+    ).pl()
+    rows = []
+    for keys, block in losses.group_by("study", "protocol", maintain_order=True):
+        matrix = np.array(block["losses"].to_list(), dtype=float)
+        _, p, critical = statistics.friedman(matrix)
+        ranks = zip(block["labels"][0], stats.rankdata(matrix, axis=1).mean(axis=0), strict=True)
+        rows += [(*keys, arm, len(matrix), rank, p, critical) for arm, rank in ranks]
+    return _frame(rows, ["study", "protocol", "arm"], ["datasets"], ["mean_rank", "friedman_p", "critical_difference"])
+
+
+def overtuning_summary(db: DuckDBPyConnection) -> pl.DataFrame:
+    return overtuning_by_arm(db.sql("FROM overtuning_runs ORDER BY study, arm, protocol").pl())
+
+
 def dataset_correlations(db: DuckDBPyConnection) -> pl.DataFrame:
     """Does overfitting depend on a classification dataset's number of classes, or on its attainable score?"""
     groups = db.sql(
@@ -99,4 +132,13 @@ def _frame(rows: list[Any], texts: list[str], counts: list[str], numbers: list[s
     return pl.DataFrame(rows, schema=schema, orient="row").fill_nan(None)
 
 
-PUBLIC = (experiment_summary, anova, friedman, dataset_correlations, pareto.pareto_fronts, pareto.hypervolumes)
+PUBLIC = (
+    experiment_summary,
+    anova,
+    friedman,
+    arm_ranks,
+    overtuning_summary,
+    dataset_correlations,
+    pareto.pareto_fronts,
+    pareto.hypervolumes,
+)

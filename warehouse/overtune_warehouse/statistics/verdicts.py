@@ -1,4 +1,4 @@
-"""What can be said of one arm alone: whether its score is too optimistic, and whether it gets more so."""
+"""Verdicts on one arm: whether its score is too optimistic, whether it gets more so, and whether it overtunes."""
 
 import polars as pl
 
@@ -7,6 +7,7 @@ from overtune_warehouse.statistics.inference import (
     IS_UNIT_FREE,
     holm,
     over_datasets,
+    share_interval,
     standard_error,
     with_interval,
 )
@@ -69,3 +70,19 @@ def by_experiment(summary: pl.DataFrame) -> pl.DataFrame:
         trend_tested_on=pl.col("adaptive").count(),
         adaptive_on=pl.sum("adaptive"),
     ).drop("moe_p", "moe_fixed_p")
+
+
+def overtuning_by_arm(runs: pl.DataFrame) -> pl.DataFrame:
+    """Say how often each arm overtunes, and by how much among the runs that gained enough for a ratio to mean much."""
+    relative = pl.col("relative_overtuning").filter(~pl.col("set_aside"))
+    arms = runs.group_by("study", "arm", "protocol", maintain_order=True).agg(
+        datasets=pl.n_unique("dataset"),
+        repetitions=pl.len(),
+        overtuned_runs=(pl.col("overtuning") > 0).sum(),
+        set_aside_runs=pl.sum("set_aside"),
+        zero_share=(relative == 0).mean(),
+        severe_share=(relative > 1).mean(),
+        median_relative_overtuning=relative.median(),
+    )
+    low, high = share_interval(hits := pl.col("overtuned_runs"), n := pl.col("repetitions"))
+    return arms.with_columns(overtuned_share=hits / n, overtuned_share_low=low, overtuned_share_high=high)

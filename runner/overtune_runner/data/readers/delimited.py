@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -30,7 +30,9 @@ BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN = 8 << 20, 4096
 QUOTED = r'"(?:[^"]|"")*+"'
 
 
-def read_cells(text: Text, options: ReadOptions, target: str, classes: ClassCount) -> RawTable:
+def read_cells(
+    text: Text, options: ReadOptions, target: str, classes: ClassCount, wanted: Callable[[str], bool] | None = None
+) -> RawTable:
     with text.opened() as characters:
         head = characters.read(SAMPLED_CHARACTERS)
     is_long, head = len(head) == SAMPLED_CHARACTERS, normalize("NFC", head)
@@ -48,8 +50,11 @@ def read_cells(text: Text, options: ReadOptions, target: str, classes: ClassCoun
         blocks = file.blocks([header.index(title)])
         classes.add_all((trimmed(block.to_series()).alias(title) for block in blocks), separator)
     # Arrow refuses a file that ends with its header.
-    cells = file.cells(has_rows=is_long or head.rstrip().count("\n") >= file.header_end)
-    return with_header(RawTable(cells, separator, text.encoding, text.notes, file.locate), header, position)
+    kept = [place for place, title in enumerate(header) if wanted and wanted(title)] or list(range(len(header)))
+    cells = file.cells(kept, has_rows=is_long or head.rstrip().count("\n") >= file.header_end)
+    return with_header(
+        RawTable(cells, separator, text.encoding, text.notes, file.locate), [header[place] for place in kept], position
+    )
 
 
 @dataclass(frozen=True)
@@ -65,13 +70,19 @@ class DelimitedFile:
     header_end: int
     width: int
 
-    def cells(self, has_rows: bool) -> pl.DataFrame:
-        empty = pl.DataFrame(schema=dict.fromkeys(self._names, pl.String))
-        frame = pl.concat([empty, *(self.blocks(list(range(self.width))) if has_rows else [])])
-        if any(column.str.contains("[\r\n]").any() for column in frame):
+    def cells(self, kept: list[int], has_rows: bool) -> pl.DataFrame:
+        names = list(map(self._names.__getitem__, kept))
+        parts, spans_lines = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))], False
+        # A stray quote can swallow rows in any column, so all are parsed.
+        for block in self.blocks(list(range(self.width))) if has_rows else []:
+            spans_lines = spans_lines or block.select(pl.any_horizontal(pl.all().str.contains("[\r\n]").any())).item()
+            parts.append(block.select(names))
+        if spans_lines:
             deque(self.records(), maxlen=0)
+        frame = pl.concat(parts)
+        parts.clear()
         # Columns are trimmed one at a time, so that the cells are never held twice.
-        return pl.DataFrame([trimmed(frame.drop_in_place(name)) for name in self._names])
+        return pl.DataFrame([trimmed(frame.drop_in_place(name)) for name in names])
 
     def blocks(self, positions: list[int]) -> Iterator[pl.DataFrame]:
         names, block_size = self._names, max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * self.width)

@@ -1,5 +1,6 @@
 """Reads a user's CSV, Excel, Parquet or ARFF file."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from overtune_runner.core.errors import OvertuneError, unknown_choice
@@ -17,9 +18,17 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".data", ".xlsx", ".parquet", ".pq",
 
 
 def read_raw(
-    path: Path, options: ReadOptions, a_column: str, classes: ClassCount | None = None, code_page: str | None = None
+    path: Path,
+    options: ReadOptions,
+    a_column: str,
+    classes: ClassCount | None = None,
+    code_page: str | None = None,
+    wanted: Callable[[str], bool] | None = None,
 ) -> RawTable:
-    """Read the table whose header names `a_column`. `code_page` is the encoding to use if the text is not Unicode."""
+    """Read the table whose header names `a_column`. `code_page` is the encoding to use if the text is not Unicode.
+
+    To save memory, the columns whose names are not `wanted` may be left out.
+    """
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise OvertuneError(unknown_choice("file type", suffix, SUFFIXES))
     try:
@@ -29,7 +38,7 @@ def read_raw(
         raise OvertuneError(f"cannot read it: {error.strerror}.") from None
     classes = classes or ClassCount()
     if suffix in (".parquet", ".pq"):
-        return RawTable(read_parquet(path, a_column, classes))
+        return RawTable(read_parquet(path, a_column, classes, wanted))
     if suffix == ".xlsx":
         raw = read_sheet(path, options.sheet, a_column)
         if name := column_named(raw.frame.columns, a_column):
@@ -38,4 +47,4 @@ def read_raw(
     text = Text.of(path, options.encoding, code_page)
     if suffix == ".arff":
         return RawTable(read_arff(text, a_column, classes), None, text.encoding, text.notes)
-    return read_cells(text, options, a_column, classes)
+    return read_cells(text, options, a_column, classes, wanted)

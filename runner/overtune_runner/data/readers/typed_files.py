@@ -1,5 +1,6 @@
 """Parquet and ARFF files, which state their columns' types."""
 
+from collections.abc import Callable
 from itertools import count, islice
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,18 @@ CELLS_AT_ONCE = 500_000
 ARFF_TYPES: dict[str, Any] = {"NUMERIC": pl.Float64, "REAL": pl.Float64, "INTEGER": pl.Float64, "STRING": pl.String}
 
 
-def read_parquet(source: Path | bytes, target: str, classes: ClassCount) -> pl.DataFrame:
+def read_parquet(
+    source: Path | bytes, target: str, classes: ClassCount, wanted: Callable[[str], bool] | None = None
+) -> pl.DataFrame:
     try:
         file = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         # The shape is checked from the footer, since a small file can hold billions of equal cells.
         check_shape(file.select(pl.len()).collect().item(), len(names := file.collect_schema().names()))
         if classes.wants_more and (name := column_named(names, target)):
             classes.add_all(part.to_series() for part in file.select(pl.nth(names.index(name))).collect_batches())
-        return file.collect()
+        return (
+            file.select(pl.nth([place for place, name in enumerate(names) if wanted(name)])) if wanted else file
+        ).collect()
     except pl.exceptions.PolarsError as error:
         raise OvertuneError(f"it is not a whole Parquet file: {error}") from None
 

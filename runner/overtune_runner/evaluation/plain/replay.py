@@ -17,6 +17,7 @@ from overtune_runner.core.types import Array, Config
 from overtune_runner.evaluation.plain.frames import as_frame, plain_pipeline
 from overtune_runner.evaluation.plain.ingredients import stored_models, stored_table
 from overtune_runner.resampling import RESAMPLINGS
+from overtune_runner.resampling.splitter import Turn
 from overtune_runner.space.estimators import class_scores
 from overtune_runner.space.models import Models
 from overtune_runner.space.pipeline import Blueprint
@@ -92,16 +93,23 @@ class PlainFold:
         self._parts = [(as_frame(sample, rows), rows.y) for rows in (train, sample.pool.take(fold.val), sample.test)]
         self._train = train
 
-    def replay(self, iteration: int, config: Config, scorer: Scorer | None = None, n_folds: int = 1) -> Replay:
+    def replay(
+        self, iteration: int, config: Config, scorer: Scorer | None = None, n_folds: int = 1, fidelity: float = 1.0
+    ) -> Replay:
         info, (train, val, test) = self._info, self._parts
-        blueprint = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration, self._models)
+        blueprint = Blueprint(config, info.task, len(train[1]), self._run_seed, iteration, self._models, fidelity)
         pipeline = plain_pipeline(blueprint, info, self._train)
         scorer = scorer or Scorer.of(default_metric(info.task), info.classes)
         return Replay(pipeline, train, val, test, config, info.classes, n_folds, scorer)
 
 
 def replay(
-    store: str | os.PathLike[str], run_id: str, iteration: int, fold: int | None = None, trust_plugins: bool = False
+    store: str | os.PathLike[str],
+    run_id: str,
+    iteration: int,
+    fold: int | None = None,
+    trust_plugins: bool = False,
+    refit: bool = False,
 ) -> Replay:
     """Rebuild a stored trial as a plain scikit-learn pipeline, with the rows that it used.
 
@@ -120,6 +128,8 @@ def replay(
         The fold's number, counting from 0. It is required if the trial has several folds.
     trust_plugins : bool, default=False
         Whether to run Python code from the store, which a run with a plug-in space or learner needs.
+    refit : bool, default=False
+        Whether to give the trial's refit instead: it trains on all pooled rows at full fidelity, and `val` is empty.
 
     Returns
     -------
@@ -154,14 +164,17 @@ def replay(
             f"Trial {iteration} cannot be replayed, as an export keeps the configurations of incumbents only."
         )
     settings, run_seed = trace.header["settings"], trace.header["run_seed"]
-    table = stored_table(source, trace.header)
-    split = table.split(RESAMPLINGS[settings["resampling"]["name"]](**settings["resampling"]), run_seed)
+    table, turn = stored_table(source, trace.header), Turn(settings["seed"], trace.header["repetition"])
+    split = table.split(RESAMPLINGS[settings["resampling"]["name"]](**settings["resampling"]), run_seed, turn)
     folds = split.splitter.folds_of(iteration, trace.trials["origin"][iteration - 1].as_py())
+    fidelity = trace.trials["fidelity"][iteration - 1].as_py() or 1.0
+    if refit:
+        folds, fidelity = [split.splitter.refit_fold()], 1.0
     if fold is None and len(folds) == 1:
         fold = 0
     if fold is None or not 0 <= fold < len(folds):
         raise OvertuneError(f"`fold` must be from 0 to {len(folds) - 1}, got {fold}.")
-    rows = folds[fold].at_fidelity(trace.trials["fidelity"][iteration - 1].as_py() or 1.0)
-    plain = PlainFold(table.sample(split), rows, run_seed, stored_models(source, trace.header, trust_plugins))
+    models = stored_models(source, trace.header, trust_plugins)
+    plain = PlainFold(table.sample(split), models.fold_at(fidelity, folds[fold]), run_seed, models)
     scorer = Scorer.of(trace.header["metric"], table.info.classes, settings.get("costs"))
-    return plain.replay(iteration, json.loads(config), scorer, len(folds))
+    return plain.replay(iteration, json.loads(config), scorer, len(folds), fidelity)

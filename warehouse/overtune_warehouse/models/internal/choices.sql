@@ -2,12 +2,12 @@
 WITH members AS (
     SELECT DISTINCT ON (r.study, r.dataset, a.arm, split)
         r.*, a.arm AS member, a.rule, coalesce(r.run_seed, r.repetition) AS split, n_rows, m.fits AS spent,
-        m.n_pool, m.n_ranked, m.test_rows, m.has_rescoring
+        m.n_pool, m.n_ranked, m.test_rows, m.has_rescoring, m.is_imported, m.test_share
     FROM runs r
     JOIN internal.group_arms a USING (group_id)
     JOIN (SELECT group_id, n_rows, position FROM groups) USING (group_id)
     JOIN internal.measured m USING (run_id)
-    ORDER BY r.study, r.dataset, a.arm, split, position
+    ORDER BY r.study, r.dataset, a.arm, split, r.refit_test_loss IS NULL, position
 ),
 chosen AS (
     SELECT
@@ -18,8 +18,10 @@ chosen AS (
         if(is_plain, m.val_loss, s.val_loss) AS val_loss,
         if(is_plain, m.test_loss, s.test_loss) AS test_loss,
         if(is_plain, overtuning, NULL) AS overtuning,
-        refit_test_loss, split_luck, constant_loss, settings ->> 'resampling' AS resampling, test_rows,
-        n_rows, n_test, n_pool, n_ranked AS n_val
+        if(is_plain, refit_overtuning, NULL) AS refit_overtuning,
+        coalesce(if(is_plain, m.refit_test_loss, NULL), s.refit_test_loss) AS refit_test_loss,
+        split_luck, constant_loss, json_merge_patch(settings -> 'resampling', '{"refit": null}')::VARCHAR AS resampling, test_rows,
+        n_rows, n_test, n_pool, n_ranked AS n_val, is_imported, test_share
     FROM members m
     LEFT JOIN selections s ON s.run_id = m.run_id AND s.rule = m.rule AND if(s.rule = 'incumbent', s.iteration, 0) = if(m.rule = 'incumbent', incumbent, 0)
 ),
@@ -27,7 +29,7 @@ chosen AS (
 under_other_metrics AS (
     SELECT c.* REPLACE (
         other.metric AS metric, false AS is_tuned_metric, false AS can_cut, NULL AS overtuning, NULL AS refit_test_loss,
-        NULL AS split_luck,
+        NULL AS refit_overtuning, NULL AS split_luck,
         (to_json(t) ->> ('val_' || other.metric || '_loss'))::DOUBLE AS val_loss,
         (to_json(t) ->> ('test_' || other.metric || '_loss'))::DOUBLE AS test_loss
     )

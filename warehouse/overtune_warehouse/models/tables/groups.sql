@@ -15,10 +15,11 @@ WITH grouped AS (
         any_value(reserve) AS reserve,
         any_value(default_sizes) AS default_sizes,
         any_value(has_remedy) AS has_remedy,
-        any_value(n_train) AS n_train,
-        any_value(n_val) AS n_val,
-        any_value(n_test) AS n_test,
-        any_value(iterations) AS iterations,
+        min(n_train) AS n_train,
+        min(n_val) AS n_val,
+        min(n_test) AS n_test,
+        max(iterations) AS iterations,
+        coalesce(any_value(is_imported), false) AS is_imported,
         min(planned.rowid) AS position
     FROM internal.planned
     LEFT JOIN internal.measured USING (run_id)

@@ -5,7 +5,8 @@ SELECT
     m.n_train, m.n_val, m.n_test,
     trials, failed_trials, diverged_trials, stop_reason, limit_fired,
     incumbent, val_loss, test_loss, selected_moe, regret, overtuning, relative_overtuning, spearman,
-    -- Under groups or an order in time, validation and test rows cannot stand in for each other.
+    refit_test_loss, refit_regret, refit_overtuning, refit_relative_overtuning,
+    -- Under groups, an order in time or a task's own splits, validation and test rows cannot stand in for each other.
     CASE WHEN dataset_key NOT IN (FROM internal.structured) THEN split_luck END AS split_luck,
     constant_loss, cpu_seconds, run_seed, data_hash, results_version, versions, settings
 FROM internal.planned

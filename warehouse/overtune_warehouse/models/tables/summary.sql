@@ -19,6 +19,11 @@ WITH finals AS (
         standard_error(overtuning) AS overtuning_se,
         median(relative_overtuning) AS median_relative_overtuning,
         avg((overtuning > 0)::INTEGER) AS overtuned_share,
+        CASE WHEN count(refit_test_loss) = count(test_loss) THEN avg(refit_test_loss) END AS refitted,
+        CASE WHEN refitted IS NOT NULL THEN standard_error(refit_test_loss) END AS refit_test_loss_se,
+        avg(refit_regret) AS refit_regret,
+        avg(refit_overtuning) AS refit_overtuning,
+        standard_error(refit_overtuning) AS refit_overtuning_se,
         avg(constant_loss) AS constant_loss
     FROM runs
     GROUP BY group_id
@@ -41,6 +46,10 @@ SELECT
     CASE WHEN is_adjusted THEN moe_high END AS adjusted_moe_high,
     optimism_p, optimistic, mostly_luck,
     regret, regret_se, overtuning, overtuning_se, median_relative_overtuning, overtuned_share,
+    refitted AS refit_test_loss, refit_test_loss_se,
+    refitted - margin(refit_test_loss_se, repetitions) AS refit_test_loss_low,
+    refitted + margin(refit_test_loss_se, repetitions) AS refit_test_loss_high,
+    refit_regret, refit_overtuning, refit_overtuning_se,
     avg_moe, median_moe, trimmed_moe, constant_loss,
     spearman, spearman_low, spearman_high, trend_p, adaptive_p, adaptive, pooled_spearman, pooled_p
 FROM finals

@@ -5,5 +5,6 @@ SELECT
     incumbent_test_loss AS test_loss,
     best_test_loss,
     incumbent_test_loss - incumbent_val_loss AS selected_moe,
-    regret, overtuning, relative_overtuning
+    regret, overtuning, relative_overtuning,
+    refit_incumbent_test_loss AS refit_test_loss, refit_regret, refit_overtuning, refit_relative_overtuning
 FROM trials
