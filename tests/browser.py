@@ -15,6 +15,7 @@ from support import COMMAND, wait_until
 
 PAGES = [
     "",
+    "overtuning",
     "dataset",
     "ranks",
     "compare",

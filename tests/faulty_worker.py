@@ -10,7 +10,7 @@ from pathlib import Path
 
 from overtune_runner.evaluation.evaluator import Evaluator
 
-validate, add_test_loss = Evaluator.validate, Evaluator.add_test_loss
+validate, add_test_loss, test_only = Evaluator.validate, Evaluator.add_test_loss, Evaluator.test_only
 
 
 def strike(fault):
@@ -37,10 +37,15 @@ def faulty_validate(self, iteration, *trial):
     return validate(self, iteration, *trial)
 
 
+def faulty_refit(self, iteration, config):
+    self.fault = json.loads(os.environ["FAULTS"]).get(f"refit {iteration}", "")
+    return test_only(self, iteration, config)
+
+
 def faulty_test(self, outcome):
     strike(self.fault.removesuffix(" on test"))
     add_test_loss(self, outcome)
 
 
-Evaluator.validate, Evaluator.add_test_loss = faulty_validate, faulty_test
+Evaluator.validate, Evaluator.add_test_loss, Evaluator.test_only = faulty_validate, faulty_test, faulty_refit
 runpy.run_module("overtune_runner.execution.worker", run_name="__main__")

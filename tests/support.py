@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 import time
@@ -112,3 +113,14 @@ def in_process(*arguments, code=0, cwd):
     text = printed.buffer.getvalue().decode()
     assert ended.value.code == code, text
     return text
+
+
+def compiled(folder, name="paper.tex"):
+    """Compile a document, which must have nothing that sticks out of its page, and return its text."""
+    done = subprocess.run(
+        ["pdflatex", "-halt-on-error", name], cwd=folder, capture_output=True, stdin=subprocess.DEVNULL
+    )
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log[-2000:]
+    assert re.findall(r"(?:Overfull|Float too large).*\n.*", log) == []
+    return subprocess.check_output(["pdftotext", "-layout", name.replace(".tex", ".pdf"), "-"], cwd=folder, text=True)

@@ -17,7 +17,7 @@ from overtune_runner.storage.store import Store
 from overtune_runner.study.reading import read_study
 from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
-from support import ROOT, overtune, study_of
+from support import ROOT, compiled, overtune, study_of
 
 pytestmark = pytest.mark.xdist_group("docs")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -57,9 +57,12 @@ def test_the_sql_gives_rows(warehouse):
 
 def test_the_example_study_and_the_shipped_ones_are_valid(tmp_path):
     (tmp_path / "example.yaml").write_text(blocks("docs/studies.md", "yaml")[0])
-    names = [read_study(path).name for path in (tmp_path / "example.yaml", *sorted(ROOT.glob("studies/*.yaml")))]
+    # LCBench's study needs the user's copy of its data, and has a test of its own.
+    shipped = set(ROOT.glob("studies/*.yaml")) - {ROOT / "studies/lcbench.yaml"}
+    names = [read_study(path).name for path in (tmp_path / "example.yaml", *sorted(shipped))]
     assert names == [
         "credit",
+        "boosting",
         "full",
         "held-out",
         "luck",
@@ -148,4 +151,8 @@ def test_the_commands_and_the_python_run_as_typed_on_a_clone_in_the_order_of_the
                     overtune(*arguments, cwd=tmp_path)
                 else:
                     left_out.append(program)
+    assert (
+        "Overtuned" in compiled(tmp_path / "paper")
+        and (tmp_path / "paper/figures/overtuning--relative-overtuning.pdf").exists()
+    )
     assert left_out == ["overtune", "pytest", "docker", "k8s/configure.sh", "kubectl", "argo"]

@@ -69,7 +69,11 @@ def read_runs(path: Path, layout: Layout) -> RunTable:
     rows = _trials(raw, numbers, layout.reading).hstack(
         [_label(raw, role, names, notes) for role, names in labels.items()]
     )
-    rows = rows.with_columns(pl.lit("").alias(role) for role in (*CELL, "repetition", "run") if role not in rows)
+    # The cells take most of the memory.
+    del raw
+    rows = rows.with_columns(
+        pl.lit("", pl.Categorical).alias(role) for role in (*CELL, "repetition", "run") if role not in rows
+    )
     runs, trials = _by_run(rows.with_row_index("row").drop_nulls("status"), has_repetitions="repetition" in labels)
     if (twin := _first_twin(runs, trials)) is not None:
         raise OvertuneError(
@@ -137,13 +141,13 @@ def _label(raw: RawTable, role: str, names: list[str], notes: list[str]) -> pl.S
     joined = pl.select(pl.concat_str(parts, separator=", ", ignore_nulls=True)).to_series() if parts[1:] else parts[0]
     if role in CELL and len(long := joined.filter(joined.str.len_chars() > MAX_LABEL_LENGTH)):
         raise OvertuneError(f"the {role} {long[0]!r:.60}... is longer than the limit of {MAX_LABEL_LENGTH} characters.")
-    return joined.fill_null("").alias(role)
+    return joined.fill_null("").cast(pl.Categorical).alias(role)
 
 
 def _by_run(rows: pl.DataFrame, has_repetitions: bool) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Number the runs and their repetitions in an order that does not depend on that of the rows."""
     keys = [*CELL, "repetition", "run"]
-    if not 0 < len(runs := rows.select(keys).unique()) <= MAX_RUNS:
+    if not 0 < len(runs := rows.select(keys).unique().cast(pl.String)) <= MAX_RUNS:
         raise OvertuneError(
             f"it has {len(runs):,} runs with a finished trial, and an import takes from 1 to {MAX_RUNS:,}."
         )
@@ -152,7 +156,12 @@ def _by_run(rows: pl.DataFrame, has_repetitions: bool) -> tuple[pl.DataFrame, pl
         key: pl.col(key).str.replace_all(r"\d+", "000000000000$0").str.replace_all(r"0*(\d{13})", "$1") for key in keys
     }
     runs = runs.sort(*padded.values(), *keys).with_row_index("number")
-    trials = rows.join(runs, on=keys).drop(keys).rename({"number": "run"}).sort("run", "iteration", "fidelity")
+    trials = (
+        rows.join(runs.cast(dict.fromkeys(keys, pl.Categorical)), on=keys)
+        .drop(keys)
+        .rename({"number": "run"})
+        .sort("run", "iteration", "fidelity")
+    )
     place = (
         pl.struct(padded["repetition"], text="repetition").rank("dense")
         if has_repetitions

@@ -46,7 +46,7 @@ def test_the_findings_quote_the_warehouse(demo, page):
         "SELECT avg(adjusted_moe) FROM summary WHERE experiment = 'classification' AND optimizer = 'bo'"
     )
     assert f"{mean.item():.4f} ± " in text_of(settled(page))
-    assert page.locator("h3").count() == 9
+    assert page.locator("h3").count() == 12
     drawn = page.locator(CHARTS).count()
     assert drawn < unfolded(page).locator(CHARTS).count() and "Friedman's p = 0.125" in text_of(page)
 

@@ -34,7 +34,7 @@ def test_the_report_is_one_file_with_its_tables_beside_it(store, tmp_path):
     assert all(base64.b64decode(s.removeprefix("data:image/svg+xml;base64,")).startswith(b"<svg") for s in sources)
     expected = Warehouse(store).query("FROM summary")["test_loss"].to_list()
     assert pl.read_csv(tmp_path / "report/tables/summary.csv")["test_loss"].to_list() == pytest.approx(expected)
-    assert (tmp_path / "report/tables/results.tex").read_text().count(r"\\") == 7
+    assert (tmp_path / "report/tables/results.tex").read_text().count("$\\pm$") == 6
 
 
 def test_an_export_gives_the_same_findings_and_the_same_runs(store, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 from overtune_runner.execution.messages import Crashed
 from overtune_runner.execution.supervisor import Supervisor
+from overtune_runner.storage.trace import trials_table
 from overtune_runner.study.spec import Limits
 from support import ROOT, job_on, messy_frame
 
@@ -17,9 +18,15 @@ def supervise(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"))
     monkeypatch.setenv("FAULT_MARKER", str(tmp_path / "marker"))
 
-    def supervise(faults, optimizer="random", iterations=6, module="faulty_worker", **limits):
+    def supervise(faults, optimizer="random", iterations=6, module="faulty_worker", refit=False, **limits):
         monkeypatch.setenv("FAULTS", json.dumps(faults))
-        job = job_on(messy_frame("binary", rows=60), "binary", optimizers=optimizer, iterations=iterations)
+        job = job_on(
+            messy_frame("binary", rows=60),
+            "binary",
+            optimizers=optimizer,
+            iterations=iterations,
+            resampling={"name": "holdout", "refit": refit},
+        )
         supervisor, ended = Supervisor(Event(), module), []
         try:
             ending = supervisor.run(job, Limits(**limits), lambda: ended.append(1))
@@ -27,7 +34,7 @@ def supervise(monkeypatch, tmp_path):
             supervisor.close()
         if isinstance(ending, Crashed):
             return ending
-        assert len(ending.trials) == len(ended) == iterations
+        assert len(ending.trials) == iterations and len(ended) == iterations * (1 + refit)
         return ending.trials
 
     return supervise
@@ -49,6 +56,18 @@ def test_a_stray_kill_and_a_kill_on_the_test_rows_leave_the_search_as_it_was(sup
     assert [(t.config, t.outcome.val) for t in struck] == [(t.config, t.outcome.val) for t in clean]
     assert [t.iteration for t in struck if t.outcome.test is None] == [9]
     assert (struck[8].outcome.status, struck[8].outcome.failure.status) == ("ok", "memory")
+
+
+@pytest.mark.slow
+def test_a_refit_that_passes_a_limit_costs_only_its_own_loss(supervise):
+    trials = supervise({"refit 2": "hoard"}, iterations=3, refit=True, trial_memory="200MB")
+    rows = trials_table(trials).to_pylist()
+    assert [(row["status"], row["refit_test_loss"] is None) for row in rows] == [
+        ("ok", False),
+        ("ok", True),
+        ("ok", False),
+    ]
+    assert rows[1]["error"].startswith("In the refit: Over the limit") and rows[1]["test_loss"] is not None
 
 
 def test_a_worker_that_cannot_start_fails_the_run_with_its_output(supervise):

@@ -4,16 +4,23 @@ import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import arff
 import openml
+import pandas as pd
 import pytest
+from sklearn.model_selection import KFold
 
+from overtune import replay
 from overtune_runner.core.errors import OvertuneError, UnavailableError
 from overtune_runner.data.readers import openml_source
 from overtune_runner.data.staging import staged_table
 from overtune_runner.execution.opening import expand_suites
+from overtune_runner.resampling.holdout import Holdout
+from overtune_runner.resampling.splitter import Turn
 from overtune_runner.storage.store import Store
 from overtune_runner.study.dataset_spec import DatasetSpec
-from support import study_of
+from overtune_warehouse.reading import Warehouse
+from support import in_process, study_of, write_study
 
 ARFF = (
     "@relation toy\n@attribute id numeric\n@attribute x numeric\n@attribute leak numeric\n"
@@ -27,6 +34,55 @@ def xml(root, **fields):
     return f'<oml:{root} xmlns:oml="http://openml.org/openml">{body}</oml:{root}>'
 
 
+# The training and the test rows of each repeat and fold.
+SPLITS = {
+    (repeat, fold): (train.tolist(), test.tolist())
+    for repeat in range(2)
+    for fold, (train, test) in enumerate(KFold(3, shuffle=True, random_state=repeat).split(range(30)))
+}
+
+
+# The client looks a task's classes up in these.
+FEATURES = xml("data_features", feature="@").replace(
+    "<oml:feature>@</oml:feature>",
+    "".join(
+        xml("feature", index=index, name=name, data_type=kind, number_of_missing_values=0)
+        for index, (name, kind) in enumerate([("x", "numeric"), ("leak", "numeric"), ("class", "nominal")])
+    ).replace("nominal</oml:data_type>", "nominal</oml:data_type>" + "<oml:nominal_value>0</oml:nominal_value>" * 2),
+)
+
+
+def as_parquet():
+    table = pd.DataFrame(arff.loads(ARFF)["data"], columns=["id", "x", "leak", "c", "class"])
+    return table.astype({"leak": "uint8", "c": "category", "class": "category"}).to_parquet()
+
+
+def splits_arff(splits):
+    head = "@relation splits\n@attribute type {TRAIN,TEST}\n" + "".join(
+        f"@attribute {name} numeric\n" for name in ("rowid", "repeat", "fold")
+    )
+    return f"{head}@data\n" + "".join(
+        f"{role},{row},{repeat},{fold}\n"
+        for (repeat, fold), parts in splits.items()
+        for role, rows in zip(("TRAIN", "TEST"), parts, strict=True)
+        for row in rows
+    )
+
+
+def task_xml(task, dataset, target, splits, kind=1):
+    title = ["Supervised Classification", "Supervised Regression", "Learning Curve"][kind - 1]
+    return f"""<oml:task xmlns:oml="http://openml.org/openml">
+        <oml:task_id>{task}</oml:task_id><oml:task_type_id>{kind}</oml:task_type_id><oml:task_type>{title}</oml:task_type>
+        <oml:input name="source_data"><oml:data_set>
+            <oml:data_set_id>{dataset}</oml:data_set_id><oml:target_feature>{target}</oml:target_feature>
+        </oml:data_set></oml:input>
+        <oml:input name="estimation_procedure"><oml:estimation_procedure>
+            <oml:type>crossvalidation</oml:type><oml:data_splits_url>{splits}</oml:data_splits_url>
+            <oml:parameter name="number_repeats">2</oml:parameter><oml:parameter name="number_folds">3</oml:parameter>
+        </oml:estimation_procedure></oml:input>
+    </oml:task>"""
+
+
 @pytest.fixture
 def server(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
@@ -38,9 +94,14 @@ def server(monkeypatch):
                 return
             unknown = (412, xml("error", code=111, message="Unknown dataset"))
             status, body = listener.faults.pop(0) if listener.faults else pages.get(path, unknown)
+            content = body if isinstance(body, bytes) else body.encode()
             self.send_response(status)
+            self.send_header("Content-Length", str(len(content)))
+            self.send_header("ETag", '"tag"')
             self.end_headers()
-            self.wfile.write(body.encode())
+            self.wfile.write(content * (self.command == "GET"))
+
+        do_HEAD = do_GET
 
         def log_message(self, *arguments):
             pass
@@ -80,13 +141,30 @@ def server(monkeypatch):
         data="<oml:data_id>7</oml:data_id><oml:data_id>8</oml:data_id>",
         tasks="<oml:task_id>1</oml:task_id>",
     )
+    parquet_url = f"<oml:parquet_url>{address}/datasets/10.pq</oml:parquet_url>"
     pages = {
         "/api/v1/xml/data/7": (200, description),
         "/toy.arff": (200, ARFF),
         "/api/v1/xml/data/9": (200, sparse_description),
         "/sparse.arff": (200, SPARSE_ARFF),
         "/api/v1/xml/study/99": (200, suite),
+        # OpenML serves Parquet from an S3 server, which the client first asks for its region.
+        "/api/v1/xml/data/10": (
+            200,
+            description.replace(">7<", ">10<").replace("<oml:url>", parquet_url + "<oml:url>"),
+        ),
+        "/datasets": (200, "<LocationConstraint></LocationConstraint>"),
+        "/datasets/10.pq": (200, as_parquet()),
+        **{f"/api/v1/xml/data/features/{dataset}": (200, FEATURES) for dataset in (7, 10)},
+        "/splits": (200, splits_arff(SPLITS)),
+        "/overlapping": (200, splits_arff({(0, 0): ([0, 1, 2], [2, 3])})),
+        "/api/v1/xml/task/1": (200, task_xml(1, 7, "leak", f"{address}/splits")),
+        "/api/v1/xml/task/2": (200, task_xml(2, 10, "leak", f"{address}/splits")),
+        "/api/v1/xml/task/3": (200, task_xml(3, 10, "x", f"{address}/splits", kind=2)),
+        "/api/v1/xml/task/4": (200, task_xml(4, 7, "class", f"{address}/splits", kind=3)),
+        "/api/v1/xml/task/5": (200, task_xml(5, 7, "class", f"{address}/overlapping")),
     }
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(openml.config, "server", f"{address}/api/v1/xml")
     monkeypatch.setattr(openml.config, "apikey", "secret-key")
     monkeypatch.setattr(openml_source, "PAUSES", (0, 0))
@@ -152,3 +230,47 @@ def test_a_server_that_stalls_is_given_up(server, tmp_path, monkeypatch):
     server.stalls = True
     with pytest.raises(UnavailableError, match="ReadTimeout"):
         staged_table(Store(tmp_path), DatasetSpec(openml=7))
+
+
+def test_a_task_has_its_own_target_and_splits_over_arff_and_parquet_alike(server, tmp_path):
+    from_arff = staged_table(Store(tmp_path), DatasetSpec(openml_task=1))
+    assert "/toy.arff" in server.requests
+    server.requests.clear()
+    from_parquet = staged_table(Store(tmp_path), DatasetSpec(openml_task=2))
+    assert "/datasets/10.pq" in server.requests and "/toy.arff" not in server.requests
+    assert from_parquet.info == from_arff.info
+    stored = staged_table(Store(tmp_path), DatasetSpec(openml_task=1), offline=True)
+    info = stored.info
+    assert (info.target, info.classes, info.numeric, info.categorical) == (
+        "leak",
+        ["0", "1", "2"],
+        ["x"],
+        ["c", "class"],
+    )
+    for repetition, (train, test) in enumerate([*SPLITS.values(), SPLITS[0, 0]], 1):
+        split = stored.split(Holdout(name="holdout"), repetition, Turn(0, repetition))
+        assert (sorted(split.pool), sorted(split.test)) == (train, test)
+
+
+def test_a_tasks_runs_test_on_its_rows_even_if_one_lacks_a_target(server, tmp_path):
+    settings = {"optimizers": ["random"], "learners": ["DecisionTree"], "iterations": 2, "repetitions": 3}
+    study = write_study(tmp_path, datasets=[{"openml_task": 3, "metric": "mae"}], **settings)
+    assert "target x (regression); dropped 1 rows with no target" in in_process("run", study, "--jobs", 1, cwd=tmp_path)
+    runs = Warehouse(Store(tmp_path / "results")).query("SELECT run_id, repetition FROM runs WHERE metric = 'mae'")
+    for run_id, repetition in runs.rows():
+        trial, (train, test) = replay(tmp_path / "results", run_id, 1, refit=True), SPLITS[0, repetition - 1]
+        for (_, targets), rows in ((trial.train, train), (trial.test, test)):
+            assert sorted(2 * targets) == [row for row in rows if row != 4]
+    assert len(runs) == 3
+
+
+def test_a_suite_of_tasks_passes_its_metrics_on(server, tmp_path):
+    study = study_of(datasets=[{"task_suite": 99, "metric": {"multiclass": "log_loss"}}])
+    (task,) = expand_suites(study, Store(tmp_path), remember=True).datasets.values()
+    assert (task.openml_task, task.metric) == (1, {"multiclass": "log_loss"})
+
+
+@pytest.mark.parametrize(("task", "message"), [(4, "its type is Learning Curve"), (5, "split 1 does not part")])
+def test_a_task_that_cannot_be_run_is_refused(task, message, server, tmp_path):
+    with pytest.raises(OvertuneError, match=f"OpenML task {task}: .*{message}"):
+        staged_table(Store(tmp_path), DatasetSpec(openml_task=task))

@@ -7,7 +7,8 @@ from overtune_runner.core.errors import OvertuneError
 from overtune_runner.storage.store import Store
 from overtune_warehouse.build import derive
 from overtune_warehouse.build.warehouse import build_warehouse
-from overtune_warehouse.output.spreadsheets import to_csv, to_latex
+from overtune_warehouse.output.latex import escaped
+from overtune_warehouse.output.spreadsheets import to_csv
 from overtune_warehouse.reading import SCHEMA_QUERY, Warehouse
 from support import study_of
 
@@ -67,4 +68,4 @@ def test_a_staged_study_without_runs_builds_and_a_damaged_warehouse_is_replaced(
 def test_users_text_stays_text_in_a_sheet_and_in_latex():
     frame = pl.DataFrame({"=name": ["=1+1", "@x", r"50% \input{a_b}"], "n": [-1.0, 2.0, None]})
     assert to_csv(frame).splitlines()[:3] == ["'=name,n", "'=1+1,-1.0", "'@x,2.0"]
-    assert r"50\% \textbackslash{}input\{a\_b\} & -- \\" in to_latex(frame)
+    assert escaped(frame["=name"][2]) == r"50\% \textbackslash{}input\{a\_\allowbreak{}b\}"

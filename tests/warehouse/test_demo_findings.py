@@ -51,6 +51,15 @@ class Run(SimpleNamespace):
             return self.rules[rule]["val_loss"], self.rules[rule]["test_loss"], self.rules[rule]["refit_test_loss"]
         return self.val[at := self.winner(fits)], self.test[at], self.refits.get(at + 1, np.nan)
 
+    def incumbents(self):
+        """The test losses of the incumbents of the highest tier, in their order."""
+        places = np.flatnonzero(~np.isnan(self.val) & (self.tier == self.tier[self.winner()]))
+        val = self.val[places]
+        return self.test[places[val < np.minimum.accumulate(np.append(np.inf, val[:-1]))]]
+
+    def overtuning(self):
+        return self.incumbents()[-1] - np.nanmin(self.incumbents())
+
     def fits(self, rule):
         return round(self.cost[-1]) if rule == "incumbent" else self.rules[rule]["fits"]
 
@@ -145,9 +154,11 @@ class Recomputed:
                 else row[-2].n_val
                 for row in rows
             )
-            error = adjusted.std(ddof=1) * np.sqrt(1 / n + 0.06 * ranked / a.n_rows)
+            within_runs = np.sqrt(1 / n + 0.06 * ranked / a.n_rows)
+            overtuning = np.array([row[-2].overtuning() - row[-1].overtuning() for row in rows])
             measures = {
-                findings.MOE: (adjusted.mean(), error),
+                findings.MOE: (adjusted.mean(), adjusted.std(ddof=1) * within_runs),
+                "overtuning_diff": (overtuning.mean(), overtuning.std(ddof=1) * within_runs),
                 findings.TEST_LOSS: between_models(test),
                 findings.REFIT: between_models(refit),
             }
@@ -277,6 +288,22 @@ def check_ranks(again, sentence):
     )
 
 
+def check_overtuning(again, finding):
+    by_arm = [[run for run, _ in again.runs_of(arm).values()] for arm in finding.pooled["arm"]]
+    shares = []
+    for runs in by_arm:
+        test = stats.binomtest(sum(run.overtuning() > 0 for run in runs), len(runs))
+        shares.append([100 * one for one in (test.statistic, *test.proportion_ci())])
+    ordered, runs = sorted(shares, key=lambda share: share[0]), [run for own in by_arm for run in own]
+    shown = np.ravel(shares if len(shares) <= 5 else [ordered[0], ordered[-1]])
+    again.check(finding.answer[0], [sum(run.overtuning() > 0 for run in runs), len(runs), 95, *shown])
+    gains = [(run, run.incumbents()[0] - np.nanmin(run.incumbents())) for run in runs]
+    least = {run.run_id: 0.001 * (1 if run.metric == "accuracy" else run.constant_loss) - 1e-12 for run in runs}
+    relative = np.array([run.overtuning() / gain for run, gain in gains if gain >= least[run.run_id]])
+    kept = [len(relative), len(runs) - len(relative)]
+    again.check(finding.answer[1], [*kept, 100 * np.mean(relative == 0), 100 * np.mean(relative > 1)])
+
+
 def check_classes(again, finding):
     cases = [case for case in map(again.case, finding.by_dataset["group_id"]) if case["run"].n_classes]
     classes, moes = [case["run"].n_classes for case in cases], [case["plain"] for case in cases]
@@ -290,9 +317,8 @@ def test_every_number_in_the_findings_follows_from_the_trials(warehouse, study):
     again, found = Recomputed(warehouse, study), list(findings.findings(StudyTables(warehouse, study)))
     assert len(found) >= 4
     for finding in found:
-        (check_contrasts if finding.measures else check_classes if finding.key == "classes" else check_arms_alone)(
-            again, finding
-        )
+        own = {"classes": check_classes, "overtuning": check_overtuning}
+        own.get(finding.key, check_contrasts if finding.measures else check_arms_alone)(again, finding)
     runs, failed = again.trials["run_id"].n_unique(), again.trials["status"].is_in(["error", "timeout", "memory"]).sum()
     datasets = len({runs[0].dataset for runs in again.groups.values()})
     again.check(findings.progress_sentence(again.tables), [runs, runs, datasets, len(again.trials), failed])

@@ -1,4 +1,4 @@
-"""The spaces of XGBoost, LightGBM and CatBoost. docs/boosting.md lists the ranges and their source."""
+"""The spaces of XGBoost, LightGBM and CatBoost. docs/spaces.md lists the ranges and their source."""
 
 from collections.abc import Callable
 from functools import cache

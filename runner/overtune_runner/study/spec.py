@@ -97,6 +97,10 @@ class Experiment(Spec):
                 )
             _refuse_repeats(map(str, entries), "List each entry of `space` once")
         experiment = validate(given)
+        if "optimizers" not in experiment.model_fields_set and any(one.is_benchmark for one in experiment.datasets):
+            # Thresholdout needs a training loss.
+            plain = [optimizer for optimizer in experiment.optimizers if not optimizer.remedies]
+            experiment = experiment.model_copy(update={"optimizers": plain})
         if experiment.spaces and experiment.learners:
             raise ValueError("`space` lists the spaces, so `learners` has nothing to choose from.")
         for reason in (reason for part in experiment.by_space() for reason in _conflicts(part)):
@@ -246,7 +250,7 @@ def _conflicts(e: Experiment) -> Iterator[str]:
             yield f"`stop: regret` needs the folds of cv, which {resampling.title} lacks."
     for optimizer in e.optimizers:
         if has_problem and (optimizer.remedies or optimizer.objectives):
-            yield f"{optimizer.title} needs a fitted model or its training loss, which a `problem` does not give."
+            yield f"{optimizer.title} needs a fitted model or its training loss, which a benchmark does not give."
         if (initial_trials := optimizer.option("initial_trials") or 0) >= e.iterations:
             yield f"`initial_trials` must be below `iterations` ({e.iterations}), got {initial_trials}."
         if optimizer.option("points") and not (e.space or e.space_title in BOOSTERS or all_are_problems):

@@ -48,7 +48,7 @@ def read_cells(
             break
     if is_long and classes.wants_more and (title := column_named(header, target)):
         blocks = file.blocks([header.index(title)])
-        classes.add_all((trimmed(block.to_series()).alias(title) for block in blocks), separator)
+        classes.add_all((trimmed(pl.Series(title, block[0])) for block in blocks), separator)
     # Arrow refuses a file that ends with its header.
     kept = [place for place, title in enumerate(header) if wanted and wanted(title)] or list(range(len(header)))
     cells = file.cells(kept, has_rows=is_long or head.rstrip().count("\n") >= file.header_end)
@@ -75,8 +75,9 @@ class DelimitedFile:
         parts, spans_lines = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))], False
         # A stray quote can swallow rows in any column, so all are parsed.
         for block in self.blocks(list(range(self.width))) if has_rows else []:
-            spans_lines = spans_lines or block.select(pl.any_horizontal(pl.all().str.contains("[\r\n]").any())).item()
-            parts.append(block.select(names))
+            texts = (column.buffers()[2].to_pybytes() for column in block.columns)
+            spans_lines = spans_lines or any(b"\n" in text or b"\r" in text for text in texts)
+            parts.append(pl.DataFrame(block.select(names)))
         if spans_lines:
             deque(self.records(), maxlen=0)
         frame = pl.concat(parts)
@@ -84,7 +85,7 @@ class DelimitedFile:
         # Columns are trimmed one at a time, so that the cells are never held twice.
         return pl.DataFrame([trimmed(frame.drop_in_place(name)) for name in names])
 
-    def blocks(self, positions: list[int]) -> Iterator[pl.DataFrame]:
+    def blocks(self, positions: list[int]) -> Iterator[pa.RecordBatch]:
         names, block_size = self._names, max(BLOCK_BYTES, BLOCK_BYTES_PER_COLUMN * self.width)
         reading = {"column_names": names, "skip_rows": self.header_end, "encoding": self.text.encoding}
         parsing = pyarrow.csv.ParseOptions(
@@ -99,7 +100,7 @@ class DelimitedFile:
         )
         try:
             options = pyarrow.csv.ReadOptions(**reading, use_threads=False, block_size=block_size)
-            yield from map(pl.DataFrame, pyarrow.csv.open_csv(self.text.undecoded(), options, parsing, types))
+            yield from pyarrow.csv.open_csv(self.text.undecoded(), options, parsing, types)
         except pa.ArrowInvalid as error:
             for line, record in self._rows():
                 if len(record.encode()) > block_size:
