@@ -11,7 +11,7 @@ from overtune_warehouse.reading import Warehouse
 
 # These are from Okabe and Ito's colour-blind-safe palette, in shades that show on white and on black.
 COLOURS = {"random": "#8C8C8C", "bo": "#D55E00", "bo-tho": "#3B9AD9", "smac": "#009E73"}
-SPARE_COLOURS = ("#CC79A7", "#E69F00", "#0072B2", "#B5A900", "#44AA99", "#AA4499", "#009E73", "#997700")
+SPARE_COLOURS = ("#CC79A7", "#0072B2", "#E69F00", "#44AA99", "#AA4499", "#B5A900", "#009E73", "#997700")
 # A chart with more arms than this gives each a labelled row, or shows some at a time.
 MAX_COLOURS = 5
 # A legend with longer labels than this has one label a line.

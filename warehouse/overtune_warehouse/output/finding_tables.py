@@ -64,7 +64,9 @@ def pooled_table(finding: Finding) -> pl.DataFrame:
             cells |= {"MOE": in_unit(row, "moe"), "Clearly above zero on": row["optimistic_on"]}
         body.append(cells | {f"Change in {MEASURES[name]}": in_unit(row, name, "+") for name in finding.measures})
     table = pl.DataFrame(body).sort("Metric", maintain_order=True, descending=True)
-    return table.drop(name for name in ("Experiment", "Against") if name in table and table[name].n_unique() == 1)
+    if "Experiment" in table and table.select("Arm", "Metric").is_unique().all():
+        return table.drop("Experiment")
+    return table.drop(name for name in ["Against"] if name in table and table[name].n_unique() == 1)
 
 
 def _figures(finding: Finding, row: dict[str, Any]) -> dict[str, str]:

@@ -45,7 +45,7 @@ def table_floats(parts: Sequence[pl.DataFrame], caption: str, label: str) -> str
 
 
 def figure_float(path: str, caption: str, label: str) -> str:
-    picture = rf"\includegraphics[width=0.8\linewidth,height=0.75\textheight,keepaspectratio]{{{path}}}"
+    picture = rf"\includegraphics[width=0.8\linewidth,height=0.42\textheight,keepaspectratio]{{{path}}}"
     lines = [r"\begin{figure}[!htbp]", r"\centering", picture, rf"\caption{{{escaped(caption)}}}\label{{fig:{label}}}"]
     return "\n".join([*lines, r"\end{figure}", ""])
 
@@ -90,10 +90,18 @@ def _tabulars(frame: pl.DataFrame) -> Iterator[str]:
         yield "\n".join([*opening, *body, r"\bottomrule", r"\end{tabular}"])
 
 
+def _length(text: str) -> int:
+    """Capitals are about half as wide again as other characters."""
+    return len(text) + sum(map(str.isupper, text)) // 2
+
+
 def _widths(headings: Sequence[str], columns: Sequence[Sequence[str]], is_figure: Sequence[bool]) -> list[int]:
     """Return each column's width in characters. Figures keep theirs, and text gives way."""
     widths = [
-        max(min(max(map(len, cells)), WIDEST_TEXT), min(max(map(len, heading.split() or [""])) + 1, NARROWEST_TEXT + 2))
+        max(
+            min(max(map(_length, cells)), WIDEST_TEXT),
+            min(max(map(len, heading.split() or [""])) + 1, NARROWEST_TEXT + 2),
+        )
         for heading, cells in zip(headings, columns, strict=True)
     ]
     texts = [place for place, figure in enumerate(is_figure) if not figure]
