@@ -24,8 +24,7 @@ def made_up_runs(n_trials: int) -> pl.DataFrame:
         resampling=(run // 2 % 2).replace_strict({0: "holdout", 1: "cv"}),
         repetition=run // ARMS % REPETITIONS,
         iteration=row % TRIALS_PER_RUN,
-        **{name: true + random.normal(0, 0.01, n_trials) for name in ("val", "test", *"abcdefghij")},
-    )
+    ).with_columns(pl.Series(name, true + random.normal(0, 0.01, n_trials)) for name in ("val", "test", *"abcdefghij"))
 
 
 def main() -> None:

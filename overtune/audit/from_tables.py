@@ -46,7 +46,7 @@ def read_table(path: Path, hints: Hints) -> Search:
     test = hints.test and find_column(frame, "column", hints.test)
     budget = "n_resources" if scorer and "n_resources" in frame.columns else None
     measured = list(dict.fromkeys(filter(None, (val, test, budget, *folds))))
-    numbers = as_numbers(
+    numbers = _numbers(
         replace(raw, frame=pl.DataFrame([frame[name].cast(pl.String) for name in measured])), hints.reading
     )
     state = state_column(frame.columns)
@@ -92,7 +92,7 @@ def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
     return found[0]
 
 
-def as_numbers(raw: RawTable, reading: ReadOptions) -> pl.DataFrame:
+def _numbers(raw: RawTable, reading: ReadOptions) -> pl.DataFrame:
     return typed_columns(raw, reading.model_copy(update={"numeric": tuple(raw.frame.columns)}), [])[0]
 
 

@@ -18,6 +18,8 @@ from overtune_runner.storage.trace import SCHEMA, Trace
 from overtune_runner.study import manifest
 
 TRIALS_PER_PACK = 250_000
+# Scores are taken for two forms only if they lie this far apart, as a share of their size.
+MIN_FORM_GAP = 0.4
 # The labels that other tools give to what the findings single out.
 KINDS = {
     "optimizer": {"random": r"random([ _-]?(search|sampler))?|rs"},
@@ -117,7 +119,8 @@ def _scales(table: RunTable, source: Source) -> pl.DataFrame:
     cases = table.runs.select("run", "dataset", "metric").with_columns(
         case=pl.col("run").min().over("dataset", "metric")
     )
-    scored = table.trials.filter(status="ok").select("run", "val").join(cases.select("run", "case"), on="run")
+    scored = table.trials.filter(status="ok").select("run", *SCORES).join(cases.select("run", "case"), on="run")
+    _refuse_mixed_forms(scored)
     val = pl.col("val")
     facts = scored.group_by("case").agg(lowest=val.min(), highest=val.max(), median=val.median())
     if facts.is_empty():
@@ -151,6 +154,31 @@ def _scales(table: RunTable, source: Source) -> pl.DataFrame:
             "tell apart. Import each as a study of its own."
         )
     return scales
+
+
+def _refuse_mixed_forms(scored: pl.DataFrame) -> None:
+    """Refuse a dataset on which some runs' scores, or all test scores, are written in another form than the rest."""
+    medians = scored.group_by("case", "run").agg(pl.col(SCORES).median())
+    for _, runs in medians.group_by("case"):
+        val, others = runs["val"].sort(), [runs[score].drop_nulls().sort() for score in SCORES[1:]]
+        # The widest gap between the runs parts two forms, if there are two.
+        gap = val.diff().arg_max() or 0
+        for one, other in [(val[:gap], val[gap:]), *((val, test) for test in others)]:
+            if min(len(one), len(other)) and _are_forms_of_one_score(one, other, of_same_trials=one is val):
+                raise OvertuneError(
+                    f"on one dataset, some scores are about {one[len(one) // 2]:.3g} and others about "
+                    f"{other[len(other) // 2]:.3g}. Write them all in one form: as fractions or as percentages, and as "
+                    "scores or as losses."
+                )
+
+
+def _are_forms_of_one_score(one: pl.Series, other: pl.Series, of_same_trials: bool) -> bool:
+    """Return whether two sets of sorted values lie far apart, but would agree if one were converted."""
+    a, b = one[len(one) // 2], other[len(other) // 2]
+    is_apart = max(other[0] - one[-1], one[0] - other[-1]) > max(MIN_FORM_GAP * max(abs(a), abs(b)), 0.1)
+    # A good run and a poor one can really have scores that sum to 1.
+    forms = [100 * a, a / 100, *[1 - a, -a] * of_same_trials]
+    return bool(is_apart and any(abs(form - b) < 0.2 * abs(b) for form in forms))
 
 
 def _as_losses(trials: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:

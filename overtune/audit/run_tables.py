@@ -1,16 +1,17 @@
 """Reads a table with one row for each trial of many runs, from any tool."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from overtune.audit.from_tables import PARAMETER, STATUS_WORDS, UNFINISHED, as_numbers, state_column
+from overtune.audit.from_tables import PARAMETER, STATUS_WORDS, UNFINISHED, state_column
 from overtune.audit.many_runs import ORDER_COLUMN
 from overtune_runner.core.errors import OvertuneError
+from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import find_column, normalize_name
 from overtune_runner.data.labels import case_variants
 from overtune_runner.data.raw_table import RawTable
@@ -21,6 +22,7 @@ from overtune_runner.study.table_options import ReadOptions
 # What a run belongs to. Its repetition and its own name tell it from the others there.
 CELL = ["dataset", "metric", "space", "resampling", "optimizer"]
 SCORES = ["val", "test", "refit_test"]
+START_COLUMN = re.compile(r"(?i)start(ed)?[ _-]?(time|at)|datetime_start|created[ _-]?at|timestamp")
 MAX_TRIALS, MAX_LABEL_LENGTH = 50_000_000, 100
 
 
@@ -47,7 +49,10 @@ def read_runs(path: Path, layout: Layout) -> RunTable:
 
     def is_needed(name: str) -> bool:
         return normalize_name(name) in named or bool(
-            ORDER_COLUMN.fullmatch(name) or PARAMETER.match(name) or state_column([name])
+            ORDER_COLUMN.fullmatch(name)
+            or START_COLUMN.fullmatch(name)
+            or PARAMETER.match(name)
+            or state_column([name])
         )
 
     def read(wanted: Callable[[str], bool] | None) -> RawTable:
@@ -58,13 +63,12 @@ def read_runs(path: Path, layout: Layout) -> RunTable:
     raw = raw if named <= set(map(normalize_name, raw.frame.columns)) else read(None)
     if not 0 < len(raw.frame) <= MAX_TRIALS:
         raise OvertuneError(f"it has {len(raw.frame):,} trials, and an import takes from 1 to {MAX_TRIALS:,}.")
-    notes, numbers = (
-        list(raw.notes),
-        {role: find_column(raw.frame, "column", name) for role, name in layout.numbers.items()},
-    )
+    notes = list(raw.notes)
+    numbers = {role: find_column(raw.frame, "column", name) for role, name in layout.numbers.items()}
     labels = {role: [find_column(raw.frame, "column", name) for name in names] for role, names in layout.labels.items()}
-    if "iteration" not in numbers and len(found := list(filter(ORDER_COLUMN.fullmatch, raw.frame.columns))) == 1:
-        numbers["iteration"] = found[0]
+    for pattern in (ORDER_COLUMN, START_COLUMN):
+        if "iteration" not in numbers and len(found := list(filter(pattern.fullmatch, raw.frame.columns))) == 1:
+            numbers["iteration"] = found[0]
     notes.append(f"ordered each run's trials by {numbers.get('iteration', 'their place in the file')}")
     rows = _trials(raw, numbers, layout.reading).hstack(
         [_label(raw, role, names, notes) for role, names in labels.items()]
@@ -81,14 +85,27 @@ def read_runs(path: Path, layout: Layout) -> RunTable:
         )
     if "iteration" not in numbers:
         _refuse_sorted(trials)
-    return RunTable(runs, trials, notes)
+    return RunTable(runs, trials, [*notes, *_gaps(trials, numbers)])
+
+
+def _gaps(trials: pl.DataFrame, numbers: dict[str, str]) -> Iterator[str]:
+    """Yield a note for each way in which the runs are less alike or less complete than a study's own."""
+    for score in filter(numbers.__contains__, SCORES[1:]):
+        if missing := trials.filter(status="ok")[score].null_count():
+            yield f"{missing:,} trials have no {numbers[score]}, so a regret or overtuning that needs them is unknown"
+    if (lengths := trials["run"].unique_counts().sort())[-1] > 1.1 * lengths[0]:
+        yield f"the runs differ in length, from {lengths[0]:,} to {lengths[-1]:,} trials"
 
 
 def _trials(raw: RawTable, numbers: dict[str, str], reading: ReadOptions) -> pl.DataFrame:
     """Return each row's numbers, status and configuration. The status of an unfinished trial is null."""
     frame, names = raw.frame, list(dict.fromkeys(numbers.values()))
-    typed = as_numbers(replace(raw, frame=pl.DataFrame([_as_text(frame[name]) for name in names])), reading)
-    rows = pl.DataFrame({role: typed[name].cast(pl.Float64) for role, name in numbers.items()})
+    # The order may be given by a date.
+    kinds = reading.model_copy(update={"numeric": tuple(name for role, name in numbers.items() if role != "iteration")})
+    typed = typed_columns(replace(raw, frame=pl.DataFrame([_as_text(frame[name]) for name in names])), kinds, [])[0]
+    rows = pl.DataFrame(
+        {role: typed[name].to_physical().cast(pl.Float64, strict=False) for role, name in numbers.items()}
+    )
     rows = rows.with_columns(pl.when(pl.all().is_finite()).then(pl.all()))
     for role in ("iteration", "fidelity"):
         if role in rows and len(bad := (rows[role].is_null() | (rows[role] <= 0) & (role == "fidelity")).arg_true()):
@@ -98,7 +115,9 @@ def _trials(raw: RawTable, numbers: dict[str, str], reading: ReadOptions) -> pl.
         word = frame[state].cast(pl.String).fill_null("")
         for words, meaning in (*reversed(STATUS_WORDS.items()), (UNFINISHED, None)):
             status = pl.when(word.str.contains(f"(?i){words}")).then(pl.lit(meaning, pl.String)).otherwise(status)
-    parameters = [frame[name].alias(PARAMETER.sub("", name)) for name in frame.columns if PARAMETER.match(name)]
+    parameters = [
+        _as_values(frame[name]).alias(PARAMETER.sub("", name)) for name in frame.columns if PARAMETER.match(name)
+    ]
     config = pl.DataFrame(parameters).to_struct().struct.json_encode() if parameters else pl.lit(None, pl.String)
     absent: dict[str, Any] = {role: pl.lit(None, pl.Float64) for role in SCORES} | {
         "fidelity": 1.0,
@@ -110,7 +129,16 @@ def _trials(raw: RawTable, numbers: dict[str, str], reading: ReadOptions) -> pl.
 
 
 def _as_text(column: pl.Series) -> pl.Series:
-    return column if column.dtype.is_numeric() else column.cast(pl.String)
+    return column if column.dtype.is_numeric() or column.dtype.is_temporal() else column.cast(pl.String)
+
+
+def _as_values(column: pl.Series) -> pl.Series:
+    """Return a parameter's cells as numbers if they all are, with null where it is inactive."""
+    if column.dtype != pl.String:
+        return column
+    column = column.replace("", None)
+    typed = (column.cast(kind, strict=False) for kind in (pl.Int64, pl.Float64))
+    return next((values for values in typed if values.count() == column.count()), column)
 
 
 def _label(raw: RawTable, role: str, names: list[str], notes: list[str]) -> pl.Series:
@@ -123,7 +151,8 @@ def _label(raw: RawTable, role: str, names: list[str], notes: list[str]) -> pl.S
         spellings = cells.unique().sort().to_list()
         if len(names) == 1 and role in ("dataset", "optimizer", "repetition", "run") and "" in spellings:
             raise OvertuneError(
-                f"{raw.place((cells == '').arg_true()[0])} has no {name!r}. Fill it in, or remove the row."
+                f"{raw.place((cells == '').arg_true()[0])} has no {name!r}. Fill it in, as also in merged "
+                "cells, or remove the row."
             )
         # Some programs write a whole number as 1.0 once its column has a gap.
         meant = {text: text.removesuffix(".0") for text in spellings if re.fullmatch(r"\d+\.0", text)}
@@ -191,7 +220,8 @@ def _why_alike(
     whose = ", ".join(filter(None, run.select(CELL).row(0)))
     advice = (
         f"They differ in {', '.join(few[:5])}. Name the column that tells their runs apart with --dataset, "
-        "--optimizer, --resampling, --space or --repetition, each of which can be given several times."
+        "--optimizer, --resampling, --space or --repetition, each of which can be given several times. If "
+        "the rows are the folds of one trial, average them first."
     )
     return (
         f"{' and '.join(raw.locate(sorted(rows)))} have the same place in the study{f' ({whose})' * bool(whose)}. "
@@ -201,8 +231,9 @@ def _why_alike(
 
 def _refuse_sorted(trials: pl.DataFrame) -> None:
     """A table that is sorted by score has lost the order of its trials, on which the incumbents depend."""
-    steps = trials.drop_nulls("val").select(pl.col("val").diff().over("run")).to_series().drop_nulls()
-    if (steps != 0).sum() >= 10 and ((steps >= 0).all() or (steps <= 0).all()):
-        raise OvertuneError(
-            "each run's rows are sorted by score. Give --iteration with the column of their true order."
-        )
+    for score in SCORES:
+        steps = trials.drop_nulls(score).select(pl.col(score).diff().over("run")).to_series().drop_nulls()
+        if (steps != 0).sum() >= 10 and ((steps >= 0).all() or (steps <= 0).all()):
+            raise OvertuneError(
+                "each run's rows are sorted by score. Give --iteration with the column of their true order."
+            )

@@ -104,5 +104,6 @@ def _summary(study: str, runs: pl.DataFrame, notes: list[str], is_paired: bool) 
 
 def _reading(metric: str, direction: str, offset: float) -> str:
     title = "they are" if metric == UNKNOWN_METRIC else metric_title(metric)
-    form = ("minus " if offset else "1 minus ") * (direction == "minimize" and higher_is_better(metric))
+    is_reversed = metric != UNKNOWN_METRIC and (direction == "minimize") == higher_is_better(metric)
+    form = ("1 minus " if direction == "minimize" and not offset else "minus ") * is_reversed
     return f"{form}{title} ({'lower' if direction == 'minimize' else 'higher'} is better)"

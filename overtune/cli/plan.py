@@ -35,7 +35,8 @@ def plan(
         print_out()
     fits = f"{total['fits'] / 1e6:.1f} million" if total["fits"] >= 1e6 else f"{total['fits']:,}"
     size = total["store_bytes"]
-    print_out(f"{study.name}: {total['runs']:,} runs, {fits} fits, {shards:,} shards.")
+    refits = f" and about {n:,} refits" if (n := sum(run.group.expected_refits for run in runs)) else ""
+    print_out(f"{study.name}: {total['runs']:,} runs, {fits} fits{refits}, {shards:,} shards.")
     print_out(
         f"Estimated: {_rough(total['core_hours'])} core-hours, and "
         f"{f'{_rough(size / 1e9)} GB' if size >= 1e9 else f'{_rough(size / 1e6)} MB'} of traces and predictions."

@@ -168,6 +168,7 @@ def test_beside_an_outer_fold_a_size_that_is_not_set_takes_the_rest():
     ("options", "message"),
     [
         ({"val_size": 1.5}, "whole number of rows, or a share"),
+        ({"val_size": 1.0}, "whole number of rows, or a share"),
         ({"val_size": "20%"}, "whole number of rows, or a share"),
         ({"train_size": 0}, "whole number of rows, or a share"),
         ({"train_size": 3}, "at least 4 rows"),
@@ -178,6 +179,15 @@ def test_beside_an_outer_fold_a_size_that_is_not_set_takes_the_rest():
 def test_a_wrong_protocol_is_refused(options, message):
     with pytest.raises(ValidationError, match=message):
         holdout(**options)
+
+
+def test_sizes_and_entries_that_cannot_be_meant_are_refused():
+    with pytest.raises(OvertuneError, match="leaves only 1 to test on"):
+        holdout(train_size=0.8).sizes(178)
+    with pytest.raises(ValidationError, match="leave no rows to test on"):
+        study_of(resampling={"name": "holdout", "train_size": 0.8, "val_size": 0.2})
+    with pytest.raises(ValidationError, match="differ only in `refit`"):
+        study_of(resampling=["holdout", {"name": "holdout", "refit": True, "label": "refitted"}])
 
 
 def test_a_metric_gives_the_same_run_wherever_it_is_set():

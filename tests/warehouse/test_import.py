@@ -100,7 +100,28 @@ def test_failed_pruned_and_unfinished_trials_never_win(tmp_path):
     warehouse = imported(tmp_path, table.assign(params_depth=range(6)), "--val val --test test --direction minimize")
     trials = warehouse.query("SELECT status, incumbent, config FROM trials ORDER BY iteration")
     assert trials["status"].to_list() == ["ok", "stopped", "error", "error", "ok"]
-    assert trials.row(-1) == ("ok", 5, '{"depth":"5"}')
+    assert trials.row(-1) == ("ok", 5, '{"depth":5}')
+
+
+def test_what_needs_missing_test_scores_is_unknown(tmp_path):
+    table = made_up(["a"])
+    runs = table.groupby(["tuner", "seed"]).val
+    table = table.assign(
+        refit=table.test.where(table.val == runs.transform("min")), test=table.test.where(table.val == runs.cummin())
+    )
+    warehouse = imported(tmp_path, table, f"{ROLES} --refit-test refit --direction minimize")
+    found = warehouse.query("FROM runs ORDER BY optimizer, repetition")
+    assert found["overtuning"].to_list() == pytest.approx(table.groupby(["tuner", "seed"]).apply(overtuning_of))
+    assert (found["regret"].count(), found["refit_test_loss"].count()) == (0, 6)
+    assert found.filter(found["incumbent"] > 1)["refit_overtuning"].count() == 0
+
+
+def test_a_start_time_orders_rows_that_are_listed_newest_first(tmp_path):
+    table = made_up(["a"])
+    started = pd.Timestamp("2026-03-31 23:55", tz="UTC") + pd.to_timedelta(table.iteration * 61.5, "s")
+    warehouse = imported(tmp_path, table.assign(start_time=started).drop(columns="iteration")[::-1])
+    found = warehouse.query("SELECT overtuning FROM runs ORDER BY optimizer, repetition").to_series()
+    assert found.to_list() == pytest.approx(table.groupby(["tuner", "seed"]).apply(overtuning_of))
 
 
 def test_each_dataset_may_have_its_own_metric_and_unknown_ones_are_compared_as_shares(tmp_path):
@@ -126,6 +147,9 @@ def test_each_dataset_may_have_its_own_metric_and_unknown_ones_are_compared_as_s
         (lambda t: t.assign(data=t.data.where(t.index != 5)), ROLES, "line 7 has no 'data'"),
         (lambda t: t.assign(val=t.val.astype(str).where(t.index != 5, "oops")), ROLES, "line 7 has 'oops'"),
         (lambda t: t.assign(val=None), ROLES, "no trial has a score"),
+        (lambda t: t.drop(columns="iteration").sort_values("test"), ROLES, "sorted by score"),
+        (lambda t: t.assign(test=1 - t.test), ROLES, "Write them all in one form"),
+        (lambda t: t.assign(val=t.val * np.where(t.tuner == "TPE", 100, 1)), ROLES, "Write them all in one form"),
         (lambda t: t.head(0), ROLES, "it has 0 trials"),
     ],
 )

@@ -15,6 +15,8 @@ from overtune_warehouse.output.wording import count
 MIN_FOR_BANDS = 5
 # The pixels for each bar at the top of a critical-difference diagram, and for each line of a label.
 BAR_STEP, LINE_HEIGHT = 9, 12
+# A bar reaches this share of the axis beyond its ends, so that it also shows between equal ranks.
+OVERHANG = 0.008
 
 
 def rank_curves(view: StudyView, experiment: str, resampling: str) -> pl.DataFrame:
@@ -55,15 +57,20 @@ def critical_difference(ranking: Ranking) -> Figure:
     arms = arms.with_columns(y=top + step * pl.int_range(worst))
     arms = arms.with_columns(text_y=pl.col("y") - LINE_HEIGHT * pl.col("label").str.count_matches("\n") / 2)
     bars = pl.DataFrame(
-        [(*clique, BAR_STEP * place) for place, clique in enumerate(cliques, 1)],
+        [
+            (low - OVERHANG * worst, high + OVERHANG * worst, BAR_STEP * place)
+            for place, (low, high) in enumerate(cliques, 1)
+        ],
         {"rank": float, "end": float, "y": int},
         orient="row",
     )
     bottom = top + step * worst
-    ruler = pl.DataFrame({"rank": 1.0, "end": min(1 + ranking.critical_difference, worst), "y": bottom + 14})
+    ruler = pl.DataFrame({"rank": 1.0, "end": 1 + ranking.critical_difference, "y": bottom + 14})
     ruler = ruler.with_columns(label=pl.lit(f"Critical difference: {ranking.critical_difference:.2f}"))
-    axis = alt.Axis(orient="top", title="Mean rank", tickMinStep=1, format="d", grid=False, domain=True)
-    x = alt.X("rank:Q", scale=alt.Scale(domain=[1, worst], nice=False), axis=axis)
+    axis = alt.Axis(
+        orient="top", title="Mean rank", values=list(range(1, worst + 1)), format="d", grid=False, domain=True
+    )
+    x = alt.X("rank:Q", scale=alt.Scale(domain=[1, max(worst, 1 + ranking.critical_difference)], nice=False), axis=axis)
 
     def at(data: pl.DataFrame, y: str = "y") -> marks.Chart:
         scale = alt.Scale(domain=[0, bottom + 20], reverse=True, nice=False)

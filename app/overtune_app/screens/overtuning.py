@@ -16,10 +16,12 @@ def show(view: StudyView) -> None:
     answer, protocols = st.container(), findings.protocols(view)
     with st.columns(3)[0]:
         protocol = (
-            choose("Test protocol", "protocol", protocols, title=PROTOCOLS.__getitem__) if protocols[1:] else "search"
+            choose("Test protocol", "protocol", protocols, title=PROTOCOLS.__getitem__)
+            if protocols[1:]
+            else min(protocols, default="search")
         )
     if not (finding := findings.overtuning(view, protocol)):
-        prose("No run of this study has an incumbent with a test score.")
+        prose("Overtuning needs a test score for every incumbent, and no run of this study has that.")
         return
     with answer:
         prose(" ".join(finding.answer), "answer")

@@ -16,6 +16,8 @@ from overtune_runner.remedies.base import SpecWithRemedies
 
 SMALL_DATASET_ROWS = 3000
 TRAIN_ROWS, VALIDATION_ROWS, MAX_TEST_ROWS = 1000, 500, 100_000
+# Shares that leave less than this to test on were meant as shares of something else.
+MIN_SHARE_TESTED = 0.02
 
 
 class Sizes(NamedTuple):
@@ -29,7 +31,8 @@ def _rows_or_share(given: Any) -> int | float:
         size = math.nan if isinstance(given, bool) else float(given)
     except (TypeError, ValueError):
         size = math.nan
-    if not (0 < size < 1 or (size >= 1 and size.is_integer())):
+    # Written as 1.0, a size could be one row or all of them.
+    if not (0 < size < 1 or (size >= 1 and size.is_integer())) or str(given) == "1.0":
         raise ValueError(f"must be a whole number of rows, or a share between 0 and 1, got {given!r}.")
     return size if size < 1 else int(size)
 
@@ -127,6 +130,11 @@ class ResamplingSpec(SpecWithRemedies):
             )
         if set_aside >= n_rows:
             raise OvertuneError(f"{self.title} takes {set_aside:,} of the {n_rows:,} rows and leaves none to test on.")
+        if self.shares and n_rows - set_aside < MIN_SHARE_TESTED * n_rows:
+            raise OvertuneError(
+                f"{self.title} trains on {train:,} rows and validates on {val:,}, which leaves only "
+                f"{n_rows - set_aside:,} to test on. Give both `train_size` and `val_size`, or add `outer_folds`."
+            )
         return self._checked(Sizes(train, val, min(n_rows - set_aside, MAX_TEST_ROWS)))
 
     def sizes_beside(self, n_test: int, n_others: int) -> Sizes:
@@ -140,6 +148,10 @@ class ResamplingSpec(SpecWithRemedies):
                 "Lower `train_size` or `val_size`."
             )
         return self._checked(Sizes(train, val, n_test))
+
+    @property
+    def shares(self) -> list[float]:
+        return [size for size in (self.train_size, self.val_size) if size and size < 1]
 
     def reserved_rows(self, n_rows: int) -> int | None:
         return _in_rows(self.reserve, n_rows, math.ceil)

@@ -20,7 +20,9 @@ SOURCES = ("openml", "openml_task", "suite", "task_suite", "builtin", "path", "p
 def _metric_choice(given: Any) -> str | dict[str, str]:
     if not isinstance(given, dict):
         return chosen("metric", METRICS, given)
-    return {chosen("task", TASKS, task): chosen("metric", METRICS, metric) for task, metric in given.items()}
+    both = dict.fromkeys(("binary", "multiclass"), given["classification"]) if "classification" in given else {}
+    by_task = both | {task: metric for task, metric in given.items() if task != "classification"}
+    return {chosen("task", TASKS, task): chosen("metric", METRICS, metric) for task, metric in by_task.items()}
 
 
 # This is one metric, or one for each kind of task.

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from overtune_runner.core.errors import OvertuneError, unknown_choice
 from overtune_runner.core.versions import READER_VERSION
+from overtune_runner.resampling.base import ResamplingSpec
 from overtune_runner.study.attachments import pin_path
 from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_runner.study.spec import Experiment, Study
@@ -35,7 +36,9 @@ def read_study(path: Path) -> Study:
     single = "experiments" not in document
     for key in document:
         if key not in (keys := [name for name in Experiment.model_fields | Study.model_fields if name != "spaces"]):
-            raise OvertuneError(f"{path}, line {_line(root, [key])}: {unknown_choice('key', key, keys)}")
+            misplaced = f"`{key}` is an option of a resampling, as in `resampling: [{{name: holdout, {key}: ...}}]`."
+            reason = misplaced if key in ResamplingSpec.known_keys() else unknown_choice("key", key, keys)
+            raise OvertuneError(f"{path}, line {_line(root, [key])}: {reason}")
     # Top-level settings are the defaults of every experiment.
     shared = {key: value for key, value in document.items() if key not in Study.model_fields}
     blocks = [{"name": "main"}] if single else document["experiments"]

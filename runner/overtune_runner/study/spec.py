@@ -137,7 +137,7 @@ class Experiment(Spec):
     @field_validator("optimizers", "resampling")
     @classmethod
     def _distinct_titles(cls, specs: list[Any]) -> list[Any]:
-        _refuse_repeats((spec.title for spec in specs), "Give each its own `label`")
+        _refuse_repeats((spec.title for spec in specs), "Remove one, or give each its own `label`")
         return specs
 
 
@@ -243,7 +243,12 @@ def _conflicts(e: Experiment) -> Iterator[str]:
         )
     if any(dataset.yahpo and e.metric_on(dataset) not in SURROGATE_METRICS for dataset in e.datasets):
         yield f"the `metric` of a `yahpo` task is {' or '.join(SURROGATE_METRICS)}, as it has no other test score."
+    searches = [r.model_dump(exclude={"label", "refit"}) for r in e.resampling]
+    if any(r.refit and searches.count(own) > 1 for r, own in zip(e.resampling, searches, strict=True)):
+        yield "two resamplings differ only in `refit`, which records both test protocols. Keep the one that has it."
     for resampling in e.resampling:
+        if sum(resampling.shares) >= 1 and not (resampling.outer_folds or all(one.openml_task for one in e.datasets)):
+            yield f"the shares of {resampling.title} leave no rows to test on. Lower them, or add `outer_folds`."
         if e.fits and e.fits < (least := resampling.fits_per_trial + resampling.rescoring_fits):
             yield f"`fits` is {e.fits}, but {resampling.title} needs at least {least}."
         if e.stop.regret and resampling.n_folds == 1:

@@ -43,8 +43,9 @@ def make_batch(traces: list[tuple[str, Trace]]) -> tuple[pl.DataFrame, pl.DataFr
     tables = [trace.SCHEMA.empty_table().select(TRIAL_SCHEMA.names + FOLD_LOSSES), *(one.trials for _, one in traces)]
     trials = pl.DataFrame(pa.concat_tables(tables, promote_options="permissive").combine_chunks())
     run = pl.int_range(len(traces), eager=True).repeat_by(pl.Series([len(t) for t in tables[1:]], dtype=pl.Int64))
-    owners = headers.select("run_id", "constant_loss", "is_regression", "folds")[run.explode()]
+    owners = headers.select("run_id", "constant_loss", "is_regression", "folds", "is_imported")[run.explode()]
     trials = with_incumbents(pl.concat([owners, trials], how="horizontal"))
+    trials = _without_guesses(trials) if headers["is_imported"].any() else trials
     worst = pl.max_horizontal("val_loss", "test_loss")
     trials = (
         trials.with_columns(
@@ -53,13 +54,27 @@ def make_batch(traces: list[tuple[str, Trace]]) -> tuple[pl.DataFrame, pl.DataFr
             fidelity=pl.col("fidelity").fill_null(1),
         )
         .with_columns(cost=(pl.col("fits") * pl.col("fidelity")).cum_sum().over("run_id").cast(pl.Float32))
-        .drop("constant_loss", "is_regression", "folds")
+        .drop("constant_loss", "is_regression", "folds", "is_imported")
     )
     # An export keeps a run's proposal time and its split's luck in its header.
     headers = headers.update(split_luck(trials, headers.filter(pl.col("split_luck").is_null())), on="run_id")
     runs = headers.drop("is_regression", *FACTS).join(_per_run(trials), on="run_id")
     runs = runs.with_columns(pl.coalesce("propose_seconds", pl.col("proposing").replace(0, None))).drop("proposing")
     return trials.drop(*FOLD_LOSSES, f"^{REFIT}(best|first)_.*$"), runs
+
+
+def _without_guesses(trials: pl.DataFrame) -> pl.DataFrame:
+    """Null an imported run's regret or overtuning once a trial that it depends on lacks a test score.
+
+    Other tools often test the winner alone, which would look like a run that never overtunes.
+    """
+    columns = []
+    for prefix in ("", REFIT):
+        lacks = pl.col("is_imported") & pl.col("may_win") & pl.col(f"{prefix}test_loss").is_null()
+        led = pl.col("incumbent") == pl.col("iteration")
+        for names, gaps in ((["regret"], lacks), (["overtuning", "relative_overtuning"], lacks & led)):
+            columns += [pl.when(~gaps.cum_max().over("run_id")).then(prefix + name) for name in names]
+    return trials.with_columns(columns)
 
 
 def _per_run(trials: pl.DataFrame) -> pl.DataFrame:

@@ -127,7 +127,12 @@ def overtuning(study: StudyTables, protocol: str) -> Finding | None:
         ("refit overtuning", ", once its incumbents are refitted") if protocol == "refit" else ("overtuning", "")
     )
     question = f"How often does a search overtune{after}?"
-    return Finding(key, question, sentences.overtuning_sentences(arms, runs), [], runs, arms)
+    answer = sentences.overtuning_sentences(arms, runs)
+    if "multi-fidelity" in study.arms["family"]:
+        answer.append(
+            "With fidelities, only the trials at the highest one count, so those arms have fewer chances to overtune."
+        )
+    return Finding(key, question, answer, [], runs, arms)
 
 
 def overtuning_changes(study: StudyTables, protocol: str) -> Iterator[Finding]:

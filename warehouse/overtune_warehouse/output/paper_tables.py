@@ -32,7 +32,7 @@ def study_tables(study: StudyTables) -> Iterator[PaperTable]:
         is_refitted = not cases["refit_test_loss"].null_count()
         caption = (
             f"The winner's test score{' after a refit' * is_refitted}. Each figure is the mean over repetitions, with "
-            "its 95% interval over the splits of that dataset."
+            "its 95% interval."
         )
         yield PaperTable("results", caption, list(_scores(cases, "refit_test_loss" if is_refitted else "test_loss")))
 

@@ -1,11 +1,12 @@
--- Each run's regret and overtuning, under each test protocol that the run has. A run that experiments share counts once.
+-- Each run's regret and overtuning, under each test protocol that the run has. A search that experiments share counts once.
 WITH members AS (
-    SELECT DISTINCT ON (study, arm, run_id) study, experiment, dataset, arm, metric, repetition, m.*
+    SELECT DISTINCT ON (study, arm, dataset, coalesce(runs.run_seed, repetition))
+        study, experiment, dataset, arm, metric, repetition, m.*
     FROM runs
     JOIN (SELECT group_id, arm FROM internal.group_arms WHERE rule = 'incumbent') USING (group_id)
     JOIN (SELECT group_id, position FROM groups) USING (group_id)
     JOIN internal.measured m USING (run_id)
-    ORDER BY study, arm, run_id, position
+    ORDER BY study, arm, dataset, coalesce(runs.run_seed, repetition), m.refit_test_loss IS NULL, position
 ),
 by_protocol AS (
     FROM members UNPIVOT INCLUDE NULLS (
