@@ -5,6 +5,7 @@ import sys
 from contextvars import copy_context
 from keyword import iskeyword
 from pkgutil import resolve_name
+from typing import Any
 
 import typer
 
@@ -32,6 +33,11 @@ COMMANDS = {
 }
 
 
+def function_of(command: str) -> Any:
+    module = COMMANDS[command][0]
+    return resolve_name(f"{__package__}.{module}:{module if iskeyword(command) else command}")
+
+
 def main() -> None:
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
@@ -42,9 +48,8 @@ def main() -> None:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for name, (module, text) in COMMANDS.items():
-        place = f"{__package__}.{module}:{module if iskeyword(name) else name}"
-        function = resolve_name(place) if name in sys.argv[1:3] else lambda: None
+    for name, (_, text) in COMMANDS.items():
+        function = function_of(name) if name in sys.argv[1:3] else lambda: None
         program.command(name, help=text)(function)
     program.add_typer(cluster.app, name="cluster")
     try:

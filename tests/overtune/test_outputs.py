@@ -6,14 +6,13 @@ import re
 import shutil
 import subprocess
 from inspect import signature
-from pkgutil import resolve_name
 
 import duckdb
 import polars as pl
 import pytest
 
 from benchmarks.synthetic import fill_store
-from overtune.cli.main import COMMANDS
+from overtune.cli.main import COMMANDS, function_of
 from overtune_runner.storage.store import Store
 from support import COMMAND, ROOT, in_process, study_of, write_study
 
@@ -53,7 +52,7 @@ def contents(folder):
 
 
 def test_every_command_with_an_out_is_tried():
-    functions = {name: resolve_name(f"overtune.cli.{module}:{name}") for name, (module, _) in COMMANDS.items()}
+    functions = {name: function_of(name) for name in COMMANDS}
     having = {name for name, function in functions.items() if "out" in signature(function).parameters}
     assert having == {arguments[0] for arguments, _ in WRITERS.values()}
 
@@ -163,7 +162,7 @@ def test_no_cell_of_a_table_whose_trials_fail_reaches_the_export_or_the_report(t
     for command in (["export"], ["export", "--format", "smac", "--out", "smac"], ["report"]):
         in_process(*command, cwd=tmp_path)
     published = [item for name in ("export", "smac", "report") for item in contents(tmp_path / name).items()]
-    assert len(published) > 50
+    assert {path.suffix for path, _ in published} >= {".parquet", ".json", ".yaml", ".html", ".csv", ".tex"}
     for path, content in published:
         if path.suffix == ".parquet":
             content = f"{pl.read_parquet(path).rows()} {pl.read_parquet_metadata(path)}".encode()

@@ -278,7 +278,10 @@ def test_the_regret_bound_stops_a_search_on_noise(tmp_path):
         ({"optimizers": {"name": "parego", "objectives": ["accuracy"]}}, "the loss itself"),
         ({"optimizers": "tpe", "stop": {"acquisition": 0.1}}, "plain expected improvement"),
         ({"stop": {"regret": True}}, "needs the folds"),
-        ({"datasets": {"problem": f"{ROOT}/examples/noisy_bowl.py:bowl"}}, "bo-tho needs a fitted model"),
+        (
+            {"datasets": {"problem": f"{ROOT}/examples/noisy_bowl.py:bowl"}, "optimizers": "bo-tho"},
+            "bo-tho needs a fitted model",
+        ),
     ],
 )
 def test_a_combination_that_makes_no_sense_is_refused(settings, message):

@@ -246,7 +246,8 @@ def test_arms_tuned_for_different_metrics_are_compared_under_the_baselines(wareh
 
 def test_one_repetition_gives_no_verdict(warehouse):
     for key, text in words(warehouse, "one repetition").items():
-        assert key == "classes" or "at least two repetitions" in text
+        # The share of runs that overtune has an exact interval however few they are.
+        assert key in ("classes", "overtuning") or "at least two repetitions" in text
         assert not any(claim in text for claim in ("clearly", "is luck", "±"))
 
 
