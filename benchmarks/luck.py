@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from overtune.audit import luck
+from overtune.auditing import luck
 from overtune_runner.core.types import Array
 from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse

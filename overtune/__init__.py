@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from overtune.audit.recording import Recorder as Recorder
+    from overtune.auditing.recording import Recorder as Recorder
     from overtune.tune.estimators import TunedClassifier as TunedClassifier
     from overtune.tune.estimators import TunedRegressor as TunedRegressor
     from overtune_runner.core.errors import OvertuneError as OvertuneError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from overtune_runner.space.plugins import SearchSpace as SearchSpace
 
 _HOMES = {
-    "Recorder": "overtune.audit.recording",
+    "Recorder": "overtune.auditing.recording",
     **dict.fromkeys(("TunedClassifier", "TunedRegressor"), "overtune.tune.estimators"),
     "OvertuneError": "overtune_runner.core.errors",
     **dict.fromkeys(("Replay", "replay"), "overtune_runner.evaluation.plain.replay"),

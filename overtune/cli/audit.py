@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from overtune.audit.searches import Hints
-from overtune.audit.sources import read_searches
-from overtune.audit.verdict import Audit, audit_search
+from overtune.auditing.searches import Hints
+from overtune.auditing.sources import read_searches
+from overtune.auditing.verdict import Audit, audit_search
 from overtune.cli import flags
 from overtune.cli.data_options import from_flags, naming_file, reads_a_table
 from overtune.cli.terminal import print_err, print_out, print_table
@@ -62,7 +62,7 @@ def audit(
         for _, found in audited:
             _describe(found)
     if location:
-        from overtune.audit.importing import import_searches
+        from overtune.auditing.importing import import_searches
         from overtune.cli.build import build_and_report
 
         folder = "database" if "://" in source else Path(source).resolve().parent.name

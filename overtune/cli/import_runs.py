@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import polars as pl
 import typer
 
-from overtune.audit.from_tables import metric_named
-from overtune.audit.importing_runs import Source, check_name_is_free, store_runs
-from overtune.audit.run_tables import Layout, read_runs
+from overtune.auditing.from_tables import metric_named
+from overtune.auditing.importing_runs import Source, check_name_is_free, store_runs
+from overtune.auditing.run_tables import Layout, read_runs
 from overtune.cli import flags
 from overtune.cli.build import build_and_report
 from overtune.cli.data_options import from_flags, naming_file, reads_a_table

@@ -14,9 +14,9 @@ from sklearn.svm import SVC
 from smac import HyperparameterOptimizationFacade, Scenario
 
 from overtune import OvertuneError, Recorder
-from overtune.audit.searches import Hints
-from overtune.audit.sources import read_searches
-from overtune.audit.verdict import audit_search
+from overtune.auditing.searches import Hints
+from overtune.auditing.sources import read_searches
+from overtune.auditing.verdict import audit_search
 from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
 from support import overtune

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import overtune
-from overtune.audit.recording import read_recording
+from overtune.auditing.recording import read_recording
 from overtune_runner.core.versions import RESULTS_VERSION
 from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import read_manifests

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from overtune.audit.from_optuna import JOURNAL_START, SQLITE_START, read_optuna
-from overtune.audit.from_smac import HISTORY, read_smac
-from overtune.audit.from_tables import read_table
-from overtune.audit.recording import SUFFIX, read_recording
-from overtune.audit.searches import MAX_TRIALS, Hints, Search
+from overtune.auditing.from_optuna import JOURNAL_START, SQLITE_START, read_optuna
+from overtune.auditing.from_smac import HISTORY, read_smac
+from overtune.auditing.from_tables import read_table
+from overtune.auditing.recording import SUFFIX, read_recording
+from overtune.auditing.searches import MAX_TRIALS, Hints, Search
 from overtune_runner.core.errors import OvertuneError
 
 PICKLE_START, PICKLE_SUFFIXES = b"\x80", (".pkl", ".pickle", ".joblib")

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from overtune.audit.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
+from overtune.auditing.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.trial import Status
 

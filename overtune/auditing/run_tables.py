@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from overtune.audit.from_tables import PARAMETER, STATUS_WORDS, UNFINISHED, state_column
-from overtune.audit.many_runs import ORDER_COLUMN
+from overtune.auditing.from_tables import PARAMETER, STATUS_WORDS, UNFINISHED, state_column
+from overtune.auditing.many_runs import ORDER_COLUMN
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import find_column, normalize_name

@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from overtune.audit.searches import ForeignTrial, Scale, Search
-from overtune.audit.verdict import Audit
+from overtune.auditing.searches import ForeignTrial, Scale, Search
+from overtune.auditing.verdict import Audit
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.ids import digest
 from overtune_runner.core.metrics import METRICS, UNKNOWN_METRIC

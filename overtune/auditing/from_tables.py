@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from overtune.audit.many_runs import refuse_many_runs
-from overtune.audit.searches import Direction, ForeignTrial, Hints, Search, finite
+from overtune.auditing.many_runs import refuse_many_runs
+from overtune.auditing.searches import Direction, ForeignTrial, Hints, Search, finite
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.trial import Status

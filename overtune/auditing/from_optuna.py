@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from overtune.audit.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
+from overtune.auditing.searches import ForeignTrial, Hints, Search, finite, named_extras, pick_objective
 from overtune_runner.core.errors import OvertuneError, unknown_choice, without_password
 from overtune_runner.core.trial import Status
 

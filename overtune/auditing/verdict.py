@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 import polars as pl
 
-from overtune.audit.luck import expected_luck, is_calibrated
-from overtune.audit.searches import ForeignTrial, Hints, Scale, Search
+from overtune.auditing.luck import expected_luck, is_calibrated
+from overtune.auditing.searches import ForeignTrial, Hints, Scale, Search
 from overtune_runner.analysis import estimators
 from overtune_runner.analysis.estimators import Estimate
 from overtune_runner.core.errors import OvertuneError

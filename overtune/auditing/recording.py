@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from overtune.audit.searches import ForeignTrial, Search
+from overtune.auditing.searches import ForeignTrial, Search
 from overtune_runner.core.errors import InvalidValueError, OvertuneError, unknown_choice
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Scorer

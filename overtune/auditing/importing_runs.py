@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from overtune.audit.from_tables import direction_of, metric_named
-from overtune.audit.importing import IMPORTED, NO_SCORE
-from overtune.audit.run_tables import SCORES, RunTable
-from overtune.audit.searches import Direction, Hints, Scale, Search
+from overtune.auditing.from_tables import direction_of, metric_named
+from overtune.auditing.importing import IMPORTED, NO_SCORE
+from overtune.auditing.run_tables import SCORES, RunTable
+from overtune.auditing.searches import Direction, Hints, Scale, Search
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.ids import digest
 from overtune_runner.core.metrics import METRICS, UNKNOWN_METRIC
