@@ -26,7 +26,13 @@ MAX_TRAINING_ROWS = 8000
 def split(openml_id: int) -> tuple[pl.DataFrame, pl.DataFrame, str, str]:
     rows = shared_table(openml_id)[1].sample(fraction=1, shuffle=True, seed=0)
     n_train, is_binary = min(MAX_TRAINING_ROWS, 4 * len(rows) // 5), rows["y"].n_unique() == 2
-    kind = ("regression", "rmse") if rows["y"].dtype.is_float() else ("binary", "roc_auc") if is_binary else ("multiclass", "log_loss")
+    kind = (
+        ("regression", "rmse")
+        if rows["y"].dtype.is_float()
+        else ("binary", "roc_auc")
+        if is_binary
+        else ("multiclass", "log_loss")
+    )
     return rows[:n_train], rows[n_train:], *kind
 
 
@@ -64,9 +70,13 @@ def main() -> None:
     options = parser.parse_args()
     with plain_processes(1) as pool:
         rows = pl.DataFrame(list(pool.map(partial(measure, options.folder, options.python), DATASETS)))
-    rows = rows.with_columns(loss_ratio=pl.col("loss") / pl.col("their_loss"), time_ratio=pl.col("seconds") / pl.col("their_seconds"))
+    rows = rows.with_columns(
+        loss_ratio=pl.col("loss") / pl.col("their_loss"), time_ratio=pl.col("seconds") / pl.col("their_seconds")
+    )
     print(rows.with_columns(pl.selectors.float().round_sig_figs(4)).write_csv())
-    print(rows.select(pl.median("loss_ratio", "time_ratio"), total_time_ratio=pl.sum("seconds") / pl.sum("their_seconds")))
+    print(
+        rows.select(pl.median("loss_ratio", "time_ratio"), total_time_ratio=pl.sum("seconds") / pl.sum("their_seconds"))
+    )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,9 @@ def main(folder: Path, task: str, metric: str) -> None:
     before = sum(os.times()[:4])
     predictor = TabularPredictor("y", task, METRICS.get(metric, metric), path=str(folder / "models"), verbosity=0)
     serial = {"fold_fitting_strategy": "sequential_local"}
-    predictor.fit(train, hyperparameters=models, num_bag_folds=8, num_stack_levels=0, num_cpus=1, ag_args_ensemble=serial)
+    predictor.fit(
+        train, hyperparameters=models, num_bag_folds=8, num_stack_levels=0, num_cpus=1, ag_args_ensemble=serial
+    )
     seconds = sum(os.times()[:4]) - before
     predicted = predictor.predict(test).to_frame() if task == "regression" else predictor.predict_proba(test)
     predicted.rename(columns=str).to_parquet(folder / "predicted.parquet")

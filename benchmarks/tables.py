@@ -27,7 +27,9 @@ def shared_table(openml_id: int) -> tuple[str, pl.DataFrame]:
 def tuned_on(train: pl.DataFrame, **options: Any) -> Any:
     from overtune import TunedClassifier, TunedRegressor
 
-    return (TunedRegressor if train["y"].dtype.is_float() else TunedClassifier)(**options).fit(train.drop("y"), train["y"])
+    return (TunedRegressor if train["y"].dtype.is_float() else TunedClassifier)(**options).fit(
+        train.drop("y"), train["y"]
+    )
 
 
 def held_out_predictions(model: Any, test: pl.DataFrame) -> tuple[Scorer, Array, Array]:

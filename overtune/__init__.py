@@ -5,9 +5,13 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from overtune.auditing.in_python import audit as audit
     from overtune.auditing.recording import Recorder as Recorder
+    from overtune.auditing.search_cv import GridSearchCV as GridSearchCV
+    from overtune.auditing.search_cv import RandomizedSearchCV as RandomizedSearchCV
     from overtune.tune.estimators import TunedClassifier as TunedClassifier
     from overtune.tune.estimators import TunedRegressor as TunedRegressor
+    from overtune.tune.loading import load as load
     from overtune_runner.core.errors import OvertuneError as OvertuneError
     from overtune_runner.evaluation.plain.replay import Replay as Replay
     from overtune_runner.evaluation.plain.replay import replay as replay
@@ -22,6 +26,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Recorder": "overtune.auditing.recording",
+    "audit": "overtune.auditing.in_python",
+    **dict.fromkeys(("GridSearchCV", "RandomizedSearchCV"), "overtune.auditing.search_cv"),
+    "load": "overtune.tune.loading",
     **dict.fromkeys(("TunedClassifier", "TunedRegressor"), "overtune.tune.estimators"),
     "OvertuneError": "overtune_runner.core.errors",
     **dict.fromkeys(("Replay", "replay"), "overtune_runner.evaluation.plain.replay"),

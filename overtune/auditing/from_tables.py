@@ -11,7 +11,7 @@ import polars as pl
 from overtune.auditing.many_runs import refuse_many_runs
 from overtune.auditing.searches import Direction, ForeignTrial, Hints, Search, finite
 from overtune_runner.core.errors import OvertuneError
-from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.metrics import METRICS, metric_named
 from overtune_runner.core.trial import Status
 from overtune_runner.data.cell_types import typed_columns
 from overtune_runner.data.columns import find_column
@@ -23,7 +23,6 @@ from overtune_runner.study.table_options import ReadOptions
 CV_SCORE = re.compile(r"mean_test_(.+)", re.IGNORECASE)
 STATUS_WORDS: dict[str, Status] = {"prun|stop": "stopped", "timeout": "timeout", "fail|error|crash": "error"}
 UNFINISHED = "running|waiting|pending"
-ABBREVIATIONS = {"acc": "accuracy", "auc": "roc_auc", "logloss": "log_loss"}
 PARAMETER = re.compile(r"^(params?|config)[_./]")
 
 
@@ -71,12 +70,6 @@ def read_table(path: Path, hints: Hints) -> Search:
     # In `cv_results_`, "test" means validation, higher is always better, and the row order means nothing.
     search = Search(path.stem, "scikit-learn", "maximize", trials, ordered=False, adaptive=False)
     return replace(search, metric=metric_named(scorer[1]))
-
-
-def metric_named(text: str) -> str | None:
-    """Return our name for a metric, given that name, scikit-learn's scorer or a usual abbreviation."""
-    text = ABBREVIATIONS.get(text := text.lower(), text)
-    return next((name for name, metric in METRICS.items() if text in (name, metric.scorer_name)), None)
 
 
 def state_column(names: list[str]) -> str | None:

@@ -5,13 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from overtune.auditing.from_tables import direction_of, metric_named
+from overtune.auditing.from_tables import direction_of
 from overtune.auditing.importing import IMPORTED, NO_SCORE
 from overtune.auditing.run_tables import SCORES, RunTable
 from overtune.auditing.searches import Direction, Hints, Scale, Search
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.ids import digest
-from overtune_runner.core.metrics import METRICS, UNKNOWN_METRIC
+from overtune_runner.core.metrics import METRICS, UNKNOWN_METRIC, metric_named
 from overtune_runner.storage.packs import write_pack
 from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import SCHEMA, Trace

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import polars as pl
 import typer
 
-from overtune.auditing.from_tables import metric_named
 from overtune.auditing.importing_runs import Source, check_name_is_free, store_runs
 from overtune.auditing.run_tables import Layout, read_runs
 from overtune.cli import flags
@@ -15,7 +14,7 @@ from overtune.cli.data_options import from_flags, naming_file, reads_a_table
 from overtune.cli.findings import print_findings
 from overtune.cli.terminal import print_err, print_out
 from overtune_runner.core.ids import digest, file_hash
-from overtune_runner.core.metrics import UNKNOWN_METRIC
+from overtune_runner.core.metrics import UNKNOWN_METRIC, metric_named
 from overtune_runner.storage.store import Store
 from overtune_runner.study.table_options import ReadOptions
 from overtune_warehouse.output.wording import count, higher_is_better, listed, metric_title

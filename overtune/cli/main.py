@@ -27,7 +27,7 @@ COMMANDS = {
     "export": ("publish", "Write a study's compact results, with its settings and versions, for publishing."),
     "experience": ("publish", "Summarize a store's searches, for optimizers that learn from other datasets."),
     "tune": ("tune", "Tune a model for use, and say how good it really is."),
-    "predict": ("predict", "Apply a tuned model to new rows."),
+    "predict": ("predict", "Apply a tuned model to new rows, and score it if they have the target."),
     "audit": ("audit", "Say how much of another tool's best score is luck."),
     "import": ("import_runs", "Turn a table of many runs from any tool into a study."),
 }

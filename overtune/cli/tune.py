@@ -15,9 +15,9 @@ from overtune.cli import flags
 from overtune.cli.data_options import DataFile, from_flags, naming_file, reads_a_table
 from overtune.cli.outputs import Output
 from overtune.cli.terminal import err, print_err, print_out
-from overtune.tune.settings import MODEL_FILE, REPORT_FILE, Settings
+from overtune.tune.settings import MODEL_FILE, PAGE_FILE, REPORT_FILE, Settings
 from overtune_runner.core.errors import OvertuneError
-from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.metrics import METRICS, metric_named
 from overtune_runner.core.scoring import Costs
 from overtune_runner.data.columns import levels_of, normalize_name, values_of
 from overtune_runner.data.labels import split_target
@@ -45,7 +45,15 @@ def tune(
     numeric: Annotated[list[str] | None, _columns_option("Read this column as numbers, despite leading zeros.")] = None,
     group: Annotated[str | None, typer.Option(metavar="COLUMN", help="Validate on groups unseen in training.")] = None,
     time: Annotated[str | None, typer.Option(metavar="COLUMN", help="Validate on rows later than training's.")] = None,
-    iterations: Annotated[int | None, typer.Option(help="Number of trials. [default: 20, within 10 minutes]")] = None,
+    independent: Annotated[
+        bool, typer.Option("--independent", help="Do not look for copies, entities or an order in time.")
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="The most threads to use. [default: all usable cores]")
+    ] = None,
+    iterations: Annotated[
+        int | None, typer.Option(help="Number of trials. [default: 20, or 10 on a large table, within 10 minutes]")
+    ] = None,
     minutes: Annotated[float | None, typer.Option(help="Wall-clock limit, including reading and refitting.")] = None,
     task: Annotated[str | None, typer.Option(help="Choose classification or regression, if it is ambiguous.")] = None,
     class_case: Annotated[
@@ -56,9 +64,13 @@ def tune(
     as_json: flags.Json = False,
 ) -> None:
     started, spec = monotonic(), from_flags(context, DatasetSpec, path=str(data))
-    metric = metric.lower() if metric else "cost" if cost else None
+    metric = (metric_named(metric) or metric) if metric else "cost" if cost else None
     _tune_file(
-        spec, Settings(metric, parse_costs(cost or []), positive, iterations, minutes, seed), out, as_json, started
+        spec,
+        Settings(metric, parse_costs(cost or []), positive, iterations, minutes, seed, independent, jobs),
+        out,
+        as_json,
+        started,
     )
 
 
@@ -66,7 +78,7 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
     path = Path(spec.path or "")
     out = out or _unused_folder(path.stem)
     output = Output(out, "model", f"a model for the target {normalize_name(spec.target or '')!r}")
-    output.check([MODEL_FILE, REPORT_FILE])
+    output.check([MODEL_FILE, PAGE_FILE, REPORT_FILE])
     if spec.task is None and settings.metric:
         spec = spec.model_copy(
             update={"task": "regression" if METRICS[settings.metric].for_regression else "classification"}
@@ -77,8 +89,9 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
         columns = replace(columns, frame=features)
         # These imports come late, so that a mistake in the file is reported without waiting for scikit-learn.
         from overtune.cli.tune_wording import describe_problem, describe_result
+        from overtune.tune.page import model_page
         from overtune.tune.problem import prepare_problem
-        from overtune.tune.saving import SavedModel, save_model
+        from overtune.tune.saving import Goal, SavedModel, save_model
         from overtune.tune.tuner import tune_model
 
         problem = prepare_problem(
@@ -86,24 +99,27 @@ def _tune_file(spec: DatasetSpec, settings: Settings, out: Path | None, as_json:
         )
         # The problem holds the rows as a matrix, so the frame's memory can be freed.
         features = features.clear()
-        columns = replace(columns, frame=features)
+        columns = replace(columns, frame=features, left_out=features)
         describe_problem(str(path), columns, problem)
         with Progress(console=err, transient=True, disable=not err.is_terminal) as bar:
             line = bar.add_task("Tuning", total=None)
-
-            def on_trial(trials: int) -> None:
-                done = max(trials / settings.max_trials, (monotonic() - started) / settings.max_seconds)
-                bar.update(line, total=1.05, completed=done)
-
-            model, report = tune_model(problem, settings, started, on_trial)
-    saved = SavedModel(model, problem.classes, [*columns.identifiers, *filter(None, [columns.group])])
+            tuning = tune_model(problem, settings, started, lambda done: bar.update(line, total=1.05, completed=done))
+    report, goal = tuning.report, Goal(columns.target or "", problem.metric, settings.costs or None)
+    entities = (found.column for found in problem.dependence if found.column in problem.dropped)
+    saved = SavedModel(
+        tuning.model, problem.classes, [*columns.identifiers, *filter(None, [columns.group, *entities])], goal
+    )
     with output.written() as folder:
         save_model(folder, saved, asdict(report))
+        (folder / PAGE_FILE).write_text(model_page(tuning, problem, goal.target), encoding="utf-8")
     if as_json:
         print(json.dumps(asdict(report) | {"model": str(out)}))
     else:
         print_out(describe_result(report))
-    print_err(f"Saved the model. To apply it: overtune predict {shlex.quote(str(out))} NEW_DATA --out predictions.csv")
+    print_err(
+        f"Saved the model, with its report in {out / PAGE_FILE}. To apply it: overtune predict "
+        f"{shlex.quote(str(out))} NEW_DATA --out predictions.csv"
+    )
 
 
 def parse_costs(entries: list[str]) -> Costs:

@@ -1,12 +1,12 @@
-"""What `overtune tune` says before and after its search."""
-
-from collections import Counter
+"""What `overtune tune` says before and after its search, and what `overtune predict` says of a score."""
 
 from overtune.cli.terminal import print_err
+from overtune.tune import wording
 from overtune.tune.problem import TuningProblem
+from overtune.tune.scoring import Score
 from overtune.tune.tuner import Report
 from overtune_runner.data.selection import Columns
-from overtune_warehouse.output.wording import as_score, count, decimals, higher_is_better, metric_title, number
+from overtune_warehouse.output.wording import count, decimals, metric_title, number
 
 MAX_NAMES = 12
 
@@ -24,55 +24,29 @@ def describe_problem(path: str, columns: Columns, problem: TuningProblem) -> Non
         print_err(f"  {note}")
     for warning in problem.warnings:
         print_err(f"Warning: {warning}")
+    for found in problem.dependence:
+        print_err(wording.dependence_sentence(found, problem.metric, "--independent"))
     split = f"{len(problem.folds)} folds" if len(problem.folds) > 1 else "a holdout set"
-    order = (
-        f"in the order of {columns.time}" if columns.time else f"by {columns.group}" if columns.group else "stratified"
-    )
-    print_err(f"Tuning for {metric_title(problem.scorer.metric)} on {split}, {order}.")
+    column = columns.time or columns.group or (problem.dependence[-1].column if problem.dependence else None)
+    if problem.structure.times is not None:
+        order = f"in the order of {column or 'the file'}"
+    else:
+        order = "stratified" if problem.structure.groups is None else f"by {column or 'groups of like rows'}"
+    print_err(f"Tuning for {metric_title(problem.metric)} on {split}, {order}.")
 
 
 def describe_result(report: Report) -> str:
-    metric, places = report.metric, decimals(report.metric, report.estimated_loss)
+    rows = (f"  {name:<18}  {score}  ({remark})" for name, score, remark in wording.score_rows(report))
+    return "\n".join(["", wording.heading(report.metric), *rows, "", *wording.result_sentences(report)])
 
-    def quoted(loss: float) -> str:
-        return number(as_score(loss, metric), places)
 
-    low, high = map(quoted, reversed(report.interval) if higher_is_better(metric) else report.interval)
-    shares: Counter[str] = Counter()
-    for member in report.members:
-        shares[member["learner"]] += member["weight"]
-    blend = ", ".join(f"{learner} {share:.0%}" for learner, share in shares.most_common())
-    title = metric_title(metric)
-    return "\n".join(
-        [
-            f"\n{title[0].upper()}{title[1:]}, {'higher' if higher_is_better(metric) else 'lower'} is better",
-            f"  Expect on new rows  {quoted(report.estimated_loss)}  (90% interval: {low} to {high})",
-            f"  Validation score    {quoted(report.validation_loss)}  (on the rows that chose the model)",
-            f"  Trivial predictor   {quoted(report.baseline_loss)}  (ignores every feature)",
-            "",
-            _verdict(report, places),
-            f"From {count(report.trials, 'trial')}, the model blends {blend}. "
-            f"It was refitted on all {report.rows:,} rows.",
-        ]
+def describe_score(score: Score) -> str:
+    shown = wording.quoted(score.loss, score.metric, score.loss)
+    error = f" (standard error {number(score.error, decimals(score.metric, score.loss))})" * (score.error is not None)
+    unknown = f" That leaves out {count(score.unknown_rows, 'row')} of a class that the model lacks." * bool(
+        score.unknown_rows
     )
-
-
-def _verdict(report: Report, places: int) -> str:
-    if not report.learned:
-        return (
-            f"Nothing was learned: the model's {metric_title(report.metric)} is not clearly better than the trivial "
-            "predictor's, so any gain in the validation score may be luck. "
-            "More tuning would not help. More rows or other columns might."
-        )
-    if report.more_tuning_may_help:
-        return "The model beats the trivial predictor. More tuning may help: raise --iterations or --minutes."
-    change = (
-        f"gained only {number(report.late_gain, places)}" if round(report.late_gain, places) > 0 else "gained nothing"
-    )
-    return (
-        "The model beats the trivial predictor. "
-        f"More tuning is unlikely to help: the later half of the trials {change}."
-    )
+    return f"{wording.heading(score.metric)}: {shown}{error} on {count(score.rows, 'row')}.{unknown}"
 
 
 def _listed(names: list[str]) -> str:

@@ -13,20 +13,21 @@ import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
+from overtune.tune.frames import blend_for, columns_of
 from overtune.tune.problem import prepare_problem
 from overtune.tune.settings import Settings
 from overtune.tune.tuner import tune_model
+from overtune.tune.wording import dependence_sentence
 from overtune_runner.core.errors import InvalidValueError, OvertuneError, option
+from overtune_runner.core.metrics import metric_named
 from overtune_runner.core.types import Array
 from overtune_runner.data.columns import normalize_name
 from overtune_runner.data.labels import case_variants
 from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.selection import Columns, select_columns
-from overtune_runner.study.table_options import ColumnOptions, ReadOptions, checked_options
-
-UNMIXED = ("date", "decimal", "integer", "floating", "mixed-integer-float")
+from overtune_runner.study.table_options import ColumnOptions, checked_options
 
 
 # scikit-learn finds the parameters in the generated __init__, and brings its own repr and equality.
@@ -44,6 +45,8 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
     decimal: str | None = None
     date_format: str | None = None
     last_year: int | None = None
+    independent: bool = False
+    n_jobs: int | None = None
     random_state: Any = 0
 
     def __sklearn_tags__(self) -> Any:
@@ -52,25 +55,42 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         tags.non_deterministic = self.minutes is not None
         return tags
 
-    def _tune(self, frame: pl.DataFrame, y: Array, classes: list[str], **options: Any) -> list[str]:
+    def _tune(
+        self, frame: pl.DataFrame, y: Array, classes: list[str], sample_weight: Any, groups: Any, **options: Any
+    ) -> list[str]:
         """Run the search, set the fitted attributes, and return the classes in the model's order."""
         started, seed = monotonic(), self.random_state
-        check_consistent_length(frame, y)
+        check_consistent_length(frame, y, groups)
         if len(y) < 2:
             raise InvalidValueError(f"Tuning needs at least 2 rows, got n_samples={len(y)}.")
         try:
             settings = Settings(
-                metric=self.metric,
+                metric=self.metric and (metric_named(self.metric) or self.metric),
+                independent=self.independent,
+                jobs=self.n_jobs,
                 iterations=self.iterations,
                 minutes=self.minutes,
                 seed=int(seed if isinstance(seed, numbers.Integral) else check_random_state(seed).randint(2**31)),
                 **options,
             )
-            problem = prepare_problem(self._columns(frame), y, classes, settings)
-            self.model_, self.report_ = tune_model(problem, settings, started)
+            weights, groups = _relative(sample_weight, y), self._group_numbers(groups)
+            problem = prepare_problem(self._columns(frame), y, classes, settings, weights, groups)
+            tuning = tune_model(problem, settings, started)
         except OvertuneError as error:
             raise InvalidValueError(error) from None
+        self.model_, self.report_ = tuning.model, tuning.report
+        for found in problem.dependence:
+            warnings.warn(dependence_sentence(found, problem.metric, "independent=True"), UserWarning, stacklevel=3)
         return problem.classes
+
+    def _group_numbers(self, groups: Any) -> Array | None:
+        if groups is None:
+            return None
+        if self.group or self.time:
+            raise OvertuneError("`groups` cannot be combined with the parameter `group` or `time`.")
+        if (numbers := pd.factorize(column_or_1d(np.asarray(groups)))[0]).min() < 0:
+            raise OvertuneError("`groups` has missing values. Fill them in, or leave those rows out.")
+        return np.asarray(numbers)
 
     def _columns(self, frame: pl.DataFrame) -> Columns:
         given = {key: value for key, value in self.get_params().items() if key in ColumnOptions.model_fields}
@@ -87,7 +107,7 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
         """Convert `X` to a Polars frame. An array's columns are named x0, x1 and so on."""
         if isinstance(X, pl.DataFrame | pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
-            columns = X.get_columns() if isinstance(X, pl.DataFrame) else [_from_pandas(c) for _, c in X.items()]
+            columns = columns_of(X)
         else:
             array = validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
             columns = list(map(pl.Series, array.T))
@@ -104,13 +124,7 @@ class _Tuned(BaseEstimator):  # type: ignore[misc]
 
     def _blend(self, X: Any) -> Array:
         check_is_fitted(self, "model_")
-        try:
-            frame = self.model_.schema.read(RawTable(self._frame(X, reset=False)), ReadOptions())
-            for sentence in self.model_.schema.unseen(frame):
-                warnings.warn(sentence, UserWarning, stacklevel=3)
-            return self.model_.blend(frame)
-        except OvertuneError as error:
-            raise InvalidValueError(error) from None
+        return blend_for(self.model_, self._frame(X, reset=False))
 
 
 class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
@@ -121,11 +135,11 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
 
     Parameters
     ----------
-    metric : {"rmse", "mae", "mse", "r2"}, optional
+    metric : {"rmse", "mae", "mse", "rmsle", "r2"}, optional
         The metric to tune for. The default is "rmse".
     iterations : int, optional
         The number of trials, up to 1,000. Given without `minutes`, there is no time limit. With neither, the search
-        runs 20 trials in at most 10 minutes.
+        runs 20 trials, or 10 on over 3,000 rows, in at most 10 minutes.
     minutes : float, optional
         The wall-clock limit, including the refit. Given without `iterations`, trials go on until it is used up.
     drop : sequence of str, default=()
@@ -147,6 +161,11 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
         The strftime pattern of dates in text columns, if it is ambiguous.
     last_year : int, optional
         The latest year that a two-digit year can stand for.
+    independent : bool, default=False
+        Whether the rows are independent. Otherwise, and without groups or a time, `fit` looks for copies, recurring
+        entities and an order in time. It validates with a stricter split where that scores clearly worse, and warns.
+    n_jobs : int, optional
+        The most threads to use on a large table. The default is every core. A small table always gets one.
     random_state : int, RandomState or None, default=0
         The seed. The same integer gives the same model, unless time runs out.
 
@@ -155,7 +174,8 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
     report_ : Report
         The result of tuning. `estimated_loss` and its 90% `interval` say what to expect on new rows,
         `validation_loss` is the raw loss on the rows that chose the model, and `baseline_loss` is that of ignoring
-        every feature. A score s appears as the loss 1 - s. docs/tune.md lists all fields.
+        every feature. A score s appears as the loss 1 - s. `interval` is None where the rows cannot support one, and
+        `no_interval_reason` then says why. docs/tune.md lists all fields.
     model_ : Model
         The blend, refitted on all rows.
     n_features_in_ : int
@@ -175,7 +195,7 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
     True
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune a blend of regressors, and refit it on all rows.
 
         Parameters
@@ -184,6 +204,10 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
             The features. Missing values are allowed, and a frame may also hold text and dates.
         y : array-like of shape (n_samples,)
             The target values, with none missing.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts, both in fitting and in the estimate. A weight does not stand for repeats of a row.
+        groups : array-like of shape (n_samples,), optional
+            Rows of one group stay on one side of every split, so that the estimate holds for new groups.
 
         Returns
         -------
@@ -195,7 +219,7 @@ class TunedRegressor(RegressorMixin, _Tuned):  # type: ignore[misc]
         ValueError
             If the data or a parameter is invalid, or if every trial fails.
         """
-        self._tune(self._frame(X, reset=True), self._target(y, np.float64), [])
+        self._tune(self._frame(X, reset=True), self._target(y, np.float64), [], sample_weight, groups)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -225,11 +249,11 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
     ----------
     metric : str, optional
         The metric to tune for: "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc", "log_loss",
-        "brier" or "cost". The default is "accuracy", unless the rarest class has under 40% of an equal share. Then
-        it is "roc_auc" for two classes, and "balanced_accuracy" for more.
+        "average_precision", "brier" or "cost". The default is "accuracy", unless the rarest class has under 40% of an
+        equal share. Then it is "roc_auc" for two classes, and "balanced_accuracy" for more.
     iterations : int, optional
         The number of trials, up to 1,000. Given without `minutes`, there is no time limit. With neither, the search
-        runs 20 trials in at most 10 minutes.
+        runs 20 trials, or 10 on over 3,000 rows, in at most 10 minutes.
     minutes : float, optional
         The wall-clock limit, including the refit. Given without `iterations`, trials go on until it is used up.
     drop : sequence of str, default=()
@@ -251,6 +275,11 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         The strftime pattern of dates in text columns, if it is ambiguous.
     last_year : int, optional
         The latest year that a two-digit year can stand for.
+    independent : bool, default=False
+        Whether the rows are independent. Otherwise, and without groups or a time, `fit` looks for copies, recurring
+        entities and an order in time. It validates with a stricter split where that scores clearly worse, and warns.
+    n_jobs : int, optional
+        The most threads to use on a large table. The default is every core. A small table always gets one.
     random_state : int, RandomState or None, default=0
         The seed. The same integer gives the same model, unless time runs out.
     positive : label, optional
@@ -266,7 +295,8 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
     report_ : Report
         The result of tuning. `estimated_loss` and its 90% `interval` say what to expect on new rows,
         `validation_loss` is the raw loss on the rows that chose the model, and `baseline_loss` is that of ignoring
-        every feature. A score s appears as the loss 1 - s. docs/tune.md lists all fields.
+        every feature. A score s appears as the loss 1 - s. `interval` is None where the rows cannot support one, and
+        `no_interval_reason` then says why. docs/tune.md lists all fields.
     model_ : Model
         The blend, refitted on all rows.
     n_features_in_ : int
@@ -289,7 +319,7 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
     positive: object = None
     costs: dict[Any, dict[Any, float]] | None = None
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Tune a blend of classifiers, and refit it on all rows.
 
         Parameters
@@ -298,6 +328,10 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
             The features. Missing values are allowed, and a frame may also hold text and dates.
         y : array-like of shape (n_samples,)
             The class labels, with none missing.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts, both in fitting and in the estimate. A weight does not stand for repeats of a row.
+        groups : array-like of shape (n_samples,), optional
+            Rows of one group stay on one side of every split, so that the estimate holds for new groups.
 
         Returns
         -------
@@ -328,7 +362,9 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
 
         costs = {name(true): {name(k): v for k, v in row.items()} for true, row in (self.costs or {}).items()}
         positive = None if self.positive is None else name(self.positive)
-        ordered = self._tune(frame, positions, list(names.values()), positive=positive, costs=costs)
+        ordered = self._tune(
+            frame, positions, list(names.values()), sample_weight, groups, positive=positive, costs=costs
+        )
         self._order = np.array([list(names.values()).index(one) for one in ordered])
         return self
 
@@ -343,8 +379,8 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
         Returns
         -------
         ndarray of shape (n_samples,)
-            The predicted labels. For balanced accuracy, recall, F1 and costs, the classes are weighted to suit the
-            metric, so a label need not be the most probable one.
+            The predicted labels. The classes are weighted to suit the metric, so a label need not be the most
+            probable one. With two classes, `report_.threshold` is the probability at which the label changes.
         """
         blended = self._blend(X)
         return np.asarray(self.classes_[self._order[self.model_.decision.calls(blended)]])
@@ -363,14 +399,17 @@ class TunedClassifier(ClassifierMixin, _Tuned):  # type: ignore[misc]
             The probabilities, with columns in the order of `classes_`.
         """
         blended = self._blend(X)
-        return self.model_.decision.probabilities(blended)[:, self._order.argsort()]
+        # A class that had too few rows to learn keeps a probability of zero.
+        probabilities = np.zeros((len(blended), len(self.classes_)))
+        probabilities[:, self._order] = self.model_.decision.probabilities(blended)
+        return probabilities
 
 
-def _from_pandas(column: pd.Series) -> pl.Series:
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return pl.Series(pl.from_pandas(column.astype(object).astype("string"))).cast(pl.Categorical)
-    column = column.infer_objects() if column.dtype == object else column
-    # A column that mixes types is read from its text, as a file's would be.
-    if column.dtype == object and pd.api.types.infer_dtype(column) not in UNMIXED:
-        column = column.astype("string")
-    return pl.Series(pl.from_pandas(column))
+def _relative(sample_weight: Any, y: Array) -> Array | None:
+    """Return the weights with a mean of 1, since the learners' penalties are set for that."""
+    if sample_weight is None:
+        return None
+    weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
+    if np.count_nonzero(weights) < 2:
+        raise OvertuneError("`sample_weight` must be above zero for at least 2 rows.")
+    return np.asarray(weights / weights[weights > 0].mean())

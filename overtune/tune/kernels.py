@@ -25,15 +25,15 @@ class KernelLeastSquares(BaseEstimator):  # type: ignore[misc]
     def __init__(self, classify: bool, kernel: str, width: float, alpha: float) -> None:
         self.classify, self.kernel, self.width, self.alpha = classify, kernel, width, alpha
 
-    def fit(self, X: Array, y: Array) -> Self:
+    def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
         if self.classify:
             self.classes_ = np.unique(y)
             y = (y[:, None] == self.classes_).astype(float)
         first, second = np.random.default_rng(0).integers(len(X), size=(2, TYPICAL_PAIRS))
         distance = (np.abs(X[first] - X[second]) ** (2 if self.kernel == "rbf" else 1)).sum(axis=1).mean()
-        self.centre_ = y.mean(axis=0)
+        self.centre_ = np.average(y, axis=0, weights=sample_weight)
         self.ridge_ = KernelRidge(self.alpha, kernel=self.kernel, gamma=1 / (self.width * (distance or 1.0)))
-        self.ridge_.fit(X, y - self.centre_)
+        self.ridge_.fit(X, y - self.centre_, sample_weight)
         return self
 
     def predict(self, X: Array) -> Array:
@@ -50,8 +50,8 @@ class SoftMargin(BaseEstimator):  # type: ignore[misc]
     def __init__(self, machine: Estimator) -> None:
         self.machine = machine
 
-    def fit(self, X: Array, y: Array) -> Self:
-        self.machine_ = clone(self.machine).fit(X, y)
+    def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        self.machine_ = clone(self.machine).fit(X, y, sample_weight)
         self.classes_ = self.machine_.classes_
         return self
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from overtune.tune.learners import LEARNERS
+from overtune.tune.settings import LARGE_ROWS
 from overtune_runner.core.types import Config, Task
 from overtune_runner.optimizers.base import Proposal
 from overtune_runner.space.search_space import space_of
@@ -22,8 +23,8 @@ def _boosting(features: str, rounds: int, rate: float, leaves: int, leaf_rows: i
     return _config("Boosting", features, max_iter=rounds, learning_rate=rate, l2_regularization=1.0, **shape)
 
 
-def _forest(learner: str, features: str, share: float, leaf_rows: int) -> Config:
-    return _config(learner, features, n_estimators=50, max_features=share, min_samples_leaf=leaf_rows)
+def _forest(learner: str, features: str, share: float, leaf_rows: int, trees: int = 50) -> Config:
+    return _config(learner, features, n_estimators=trees, max_features=share, min_samples_leaf=leaf_rows)
 
 
 def _network(features: str, layers: int, alpha: float, steps: int) -> Config:
@@ -53,12 +54,34 @@ PORTFOLIO = [
     _config("SVM", "standard", C=1.0),
     _forest("RandomForest", "ordinal", 0.25, 1),
 ]
+# On a large table, longer boosting pays, and most kernels and variants do not.
+LARGE_PORTFOLIO = [
+    _config("Linear", "quantile", alpha=10.0),
+    _boosting("ordinal", 80, 0.08, 10, 10, 0.4),
+    _forest("ExtraTrees", "ordinal", 0.5, 1, trees=80),
+    _network("standard", 2, 0.3, 80),
+    _boosting("onehot", 300, 0.06, 14, 5, 0.6),
+    _boosting("ordinal", 200, 0.07, 3, 15, 0.3),
+    _config("Linear", "standard", alpha=0.01),
+    _network("quantile", 1, 3.0, 60),
+    _forest("RandomForest", "ordinal", 0.25, 2, trees=40),
+    _config("KNeighbors", "quantile", n_neighbors=15),
+]
+
+
+def default_trials(n_rows: int) -> int:
+    return sum(
+        n_rows <= LEARNERS[config["learner"]].max_rows
+        for config in (LARGE_PORTFOLIO if n_rows > LARGE_ROWS else PORTFOLIO)
+    )
 
 
 def proposals(task: Task, n_rows: int, seed: int) -> Iterator[Proposal]:
     """Yield the portfolio and then endless random draws, without the learners that cannot take this many rows."""
     usable = {name: learner for name, learner in LEARNERS.items() if n_rows <= learner.max_rows}
-    yield from (Proposal(config, "initial") for config in PORTFOLIO if config["learner"] in usable)
+    first = LARGE_PORTFOLIO if n_rows > LARGE_ROWS else []
+    configs = [*first, *(config for config in PORTFOLIO if config not in first)]
+    yield from (Proposal(config, "initial") for config in configs if config["learner"] in usable)
     space = space_of({"learner": usable}, task)
     space.seed(seed)
     while True:

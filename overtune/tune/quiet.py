@@ -27,10 +27,12 @@ class _LearnersWarning(Warning, metaclass=_MatchesWhileTuning):
 
 
 @contextmanager
-def quiet_with_thread_limit(cells: int) -> Iterator[None]:
-    threads = cpu_count() if cells > THREADED_CELLS else 1
+def quiet_with_thread_limit(cells: int, jobs: int | None = None) -> Iterator[None]:
+    """Use at most `jobs` threads. As in scikit-learn, -1 is every core and -2 is all but one."""
+    most = jobs if jobs and jobs > 0 else max(cpu_count() + 1 + (jobs or -1), 1)
+    threads = most if cells > THREADED_CELLS else 1
     # A limit of None keeps any lower limit that the user has set.
-    limit = 1 if threads == 1 else None
+    limit = threads if threads == 1 or jobs else None
     with _lock:
         # The warning filters and BLAS's threads belong to the process, so the last fit to end restores them.
         if not _tuning_threads:

@@ -40,6 +40,10 @@ class Schema:
     def names(self) -> list[str]:
         return [*self.numeric, *self.levels]
 
+    def without(self, name: str) -> "Schema":
+        levels = {column: own for column, own in self.levels.items() if column != name}
+        return replace(self, numeric=[column for column in self.numeric if column != name], levels=levels)
+
     def layout(self, n_classes: int) -> Layout:
         return Layout(len(self.numeric), [len(levels) for levels in self.levels.values()], n_classes)
 

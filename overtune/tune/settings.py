@@ -7,9 +7,11 @@ from overtune_runner.core.errors import OvertuneError, option, unknown_choice
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Costs
 
-DEFAULT_ITERATIONS, DEFAULT_MINUTES = 20, 10
+DEFAULT_MINUTES = 10
+# A table with more rows than this gets other trials and fewer folds.
+LARGE_ROWS = 3000
 MAX_ITERATIONS = 1000
-MODEL_FILE, REPORT_FILE = "model.skops", "report.json"
+MODEL_FILE, REPORT_FILE, PAGE_FILE = "model.skops", "report.json", "report.html"
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Settings:
     iterations: int | None = None
     minutes: float | None = None
     seed: int = 0
+    # Whether the user says that the rows are independent, so that no dependence is looked for.
+    independent: bool = False
+    jobs: int | None = None
 
     def __post_init__(self) -> None:
         if self.metric is not None and self.metric not in METRICS:
@@ -34,10 +39,11 @@ class Settings:
             )
         if self.minutes is not None and not (isinstance(self.minutes, Real) and self.minutes > 0):
             raise OvertuneError(f"{option('minutes')} must be above 0, got {self.minutes!r}.")
+        if self.jobs is not None and not (isinstance(self.jobs, Integral) and self.jobs):
+            raise OvertuneError(f"n_jobs must be a whole number other than 0, got {self.jobs!r}.")
 
-    @property
-    def max_trials(self) -> int:
-        return self.iterations or (MAX_ITERATIONS if self.minutes else DEFAULT_ITERATIONS)
+    def max_trials(self, default: int) -> int:
+        return self.iterations or (MAX_ITERATIONS if self.minutes else default)
 
     @property
     def max_seconds(self) -> float:

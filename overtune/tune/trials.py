@@ -36,7 +36,9 @@ class Candidates:
 
     def __init__(self, fitter: Fitter, folds: list[Fold], scorer: Scorer, deadline: float) -> None:
         self._fitter, self._folds, self._scorer, self._deadline = fitter, folds, scorer, deadline
-        self.truth = fitter.y[np.concatenate([fold.val for fold in folds])]
+        validated = np.concatenate([fold.val for fold in folds])
+        self.truth = fitter.y[validated]
+        self._row_weights = None if fitter.row_weights is None else fitter.row_weights[validated]
         self.kept: list[Candidate] = []
         self._reserve = 0.0
 
@@ -60,7 +62,9 @@ class Candidates:
         # The members of a large blend change slowly, and finding them takes time too.
         if self._deadline < np.inf and (len(self.kept) <= 30 or len(self.kept) % 10 == 0):
             self._reserve = self._finishing_seconds(self.blender().weights)
-        losses = Losses([self._scorer.loss(self.truth, stacked if self._scorer.n_classes else stacked[:, 0])], {})
+        losses = Losses(
+            [self._scorer.loss(self.truth, stacked if self._scorer.n_classes else stacked[:, 0], self._row_weights)], {}
+        )
         return Outcome(val=losses, fits=len(self._folds))
 
     def reason(self, trials: list[Trial]) -> str | None:
@@ -70,7 +74,9 @@ class Candidates:
         return "time" if skipping or not self._has_time(0) else None
 
     def blender(self) -> Blender:
-        return Blender(self._scorer, self.truth, np.array([candidate.predictions for candidate in self.kept]))
+        return Blender(
+            self._scorer, self.truth, np.array([candidate.predictions for candidate in self.kept]), self._row_weights
+        )
 
     def affordable_blender(self) -> Blender:
         """Return a blender whose members can be refitted in time, dropping those that cost most for their weight."""

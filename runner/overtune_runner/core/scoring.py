@@ -33,8 +33,10 @@ class Scorer:
     def needs_scores(self) -> bool:
         return METRICS[self.metric].needs_scores
 
-    def loss(self, truth: Array, predicted: Array) -> float:
-        return float(self.weighted(truth, predicted, None))
+    def loss(self, truth: Array, predicted: Array, row_weights: Array | None = None) -> float:
+        if row_weights is None:
+            return float(self.weighted(truth, predicted, None))
+        return float(self.weighted(truth, predicted, row_weights[None])[0])
 
     def all_losses(self, truth: Array, predicted: Array) -> dict[str, float]:
         """Return the loss under the scorer's metric, and under each metric that every trial records."""
@@ -46,12 +48,14 @@ class Scorer:
         """Return one loss for each row of `weights`, which says how often each prediction counts."""
         return METRICS[self.metric].loss(Predictions(truth, predicted, self.n_classes, weights, self.costs))
 
-    def standard_error(self, truth: Array, predicted: Array, units: Array | None = None) -> float:
+    def standard_error(
+        self, truth: Array, predicted: Array, units: Array | None = None, row_weights: Array | None = None
+    ) -> float:
         """Return the loss's bootstrap standard error.
 
         Predictions with the same number in `units` are drawn together.
         """
-        draws = bootstrap_weights(np.arange(len(truth)) if units is None else units, ERROR_DRAWS)
+        draws = bootstrap_weights(np.arange(len(truth)) if units is None else units, ERROR_DRAWS, row_weights)
         return float(np.concatenate([self.weighted(truth, predicted, weights) for weights in draws]).std(ddof=1))
 
     def constant_prediction(self, train: Array) -> Any:
@@ -65,8 +69,8 @@ class Scorer:
         return self.loss(validation, np.repeat([self.constant_prediction(train)], len(validation), axis=0))
 
 
-def bootstrap_weights(units: Array, draws: int) -> Iterator[Array]:
-    """Yield batches of bootstrap draws, as counts of how often each prediction's unit was drawn.
+def bootstrap_weights(units: Array, draws: int, row_weights: Array | None = None) -> Iterator[Array]:
+    """Yield batches of bootstrap draws, as counts of how often each prediction's unit was drawn, times its weight.
 
     The same units always get the same draws.
     """
@@ -74,7 +78,8 @@ def bootstrap_weights(units: Array, draws: int) -> Iterator[Array]:
     for counts in np.array_split(
         _draw_counts(len(distinct), draws), min(draws, draws * len(units) // CELLS_AT_ONCE + 1)
     ):
-        yield counts[:, positions].astype(np.float64)
+        drawn = counts[:, positions].astype(np.float64)
+        yield drawn if row_weights is None else drawn * row_weights
 
 
 @lru_cache(maxsize=2)

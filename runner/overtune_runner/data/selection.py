@@ -36,6 +36,8 @@ class Columns:
     identifiers: list[str]
     spelling: Spelling
     notes: list[str]
+    # The cells of the columns that were dropped on request. One of them may say which rows belong together.
+    left_out: pl.DataFrame
 
 
 def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
@@ -58,6 +60,7 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
     dropped = [name for name in dict.fromkeys(dropped) if name not in (target, group, time, *kept)]
     identifiers = [name for name in dropped if ID_NAME.search(name) or _is_unique(raw.frame[name])]
     notes = [f"dropped columns: {', '.join(dropped)}"] if dropped else []
+    left_out = pl.DataFrame([raw.frame[name] for name in dropped])
     raw = replace(raw, frame=pl.DataFrame([column for column in raw.frame if column.name not in dropped]))
 
     # A group's name is text however it looks, and a time or a regression target is not.
@@ -74,8 +77,9 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
         )
         # The check is repeated now that the numbers are parsed, so that sums can be recognized.
         _refuse_total_row(raw := replace(raw, frame=frame.with_columns(labels)))
-        raw = raw.without((labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null(), "with no target")
-        frame = raw.frame
+        is_unlabelled = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null()
+        raw = raw.without(is_unlabelled, "with no target")
+        frame, left_out = raw.frame, pl.DataFrame([column.filter(~is_unlabelled) for column in left_out])
 
     features = [column for column in frame if column.name not in (target, group, time)]
     empty = [c.name for c in features if len(c) and not (c.fill_nan(None) if c.dtype.is_float() else c).count()]
@@ -88,7 +92,9 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
             f"there is no column to predict from. These identify rows: {', '.join(found)}. See {option('keep')}."
         )
     dropped, identifiers = [*dropped, *empty, *found], [*identifiers, *found]
-    return Columns(frame, target, group, time, tuple(kept), dropped, identifiers, spelling, [*raw.notes, *notes])
+    return Columns(
+        frame, target, group, time, tuple(kept), dropped, identifiers, spelling, [*raw.notes, *notes], left_out
+    )
 
 
 def is_identifier(column: pl.Series) -> bool:

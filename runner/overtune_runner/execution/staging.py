@@ -60,6 +60,8 @@ def _check(run: Run, table: Table) -> None:
     group, info = run.group, table.info
     for name in filter(METRICS.__contains__, (group.metric_for(info.task), *group.optimizer.objectives)):
         check_suits(name, info.task)
+        if METRICS[name].needs == "logarithms" and (table.frame[info.target] < 0).any():
+            raise OvertuneError(f"{name} needs a target of at least 0, but {info.target!r} has negative values.")
         if METRICS[name].needs == "costs":
             Scorer.of(name, info.classes, group.experiment.costs)
     # Each optimizer of a repetition gets the same split.

@@ -13,12 +13,14 @@ METRICS: dict[str, Metric] = registered(
     recall="labels:RECALL",
     f1="labels:F1",
     roc_auc="scores:ROC_AUC",
+    average_precision="scores:AVERAGE_PRECISION",
     log_loss="scores:LOG_LOSS",
     brier="scores:BRIER",
     cost="labels:COST",
     rmse="values:RMSE",
     mae="values:MAE",
     mse="values:MSE",
+    rmsle="values:RMSLE",
     r2="values:R2",
 )
 # The metric of a benchmark, or of an imported search that does not say what it measured.
@@ -26,7 +28,14 @@ UNKNOWN_METRIC = "loss"
 STORED_METRICS = METRICS | {UNKNOWN_METRIC: Metric("loss", unknown_loss)}
 # These cost next to nothing, so every trial records those that suit its task.
 RECORDED_METRICS = {name: metric for name, metric in METRICS.items() if metric.needs == "labels"}
+ABBREVIATIONS = {"acc": "accuracy", "auc": "roc_auc", "logloss": "log_loss"}
 DEFAULT_METRICS = ("accuracy", "rmse")
+
+
+def metric_named(text: str) -> str | None:
+    """Return our name for a metric, given that name, scikit-learn's scorer or a usual abbreviation."""
+    text = ABBREVIATIONS.get(text := text.lower(), text)
+    return next((name for name, metric in METRICS.items() if text in (name, metric.scorer_name)), None)
 
 
 def default_metric(task: Task) -> str:

@@ -56,7 +56,7 @@ class Metric:
     for_regression: bool = False
     # The power of the target's unit in the loss.
     unit_power: int = 0
-    needs: Literal["labels", "scores", "probabilities", "costs"] = "labels"
+    needs: Literal["labels", "scores", "probabilities", "costs", "logarithms"] = "labels"
     # The loss to this power is a mean over the rows. It is None if no power is, as for ROC AUC.
     row_mean_power: int | None = None
     # The best constant prediction for a regression target.

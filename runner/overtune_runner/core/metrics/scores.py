@@ -35,12 +35,34 @@ def _area_under_roc(truth: Array, scores: Array, weights: Array | None) -> Any:
         below = np.insert(counts[..., others].cumsum(axis=-1), 0, 0, axis=-1)
         first, last = (scores[others, label].searchsorted(scores[own, label], side) for side in ("left", "right"))
         pairs = counts[..., own].sum(axis=-1) * below[..., -1]
-        areas.append((counts[..., own] * (below[..., first] + below[..., last])).sum(axis=-1) / 2 / pairs.clip(1))
+        areas.append((counts[..., own] * (below[..., first] + below[..., last])).sum(axis=-1) / 2 / pairs.clip(1e-300))
         defined.append(pairs > 0)
     n_defined = np.sum(defined, axis=0)
     return np.where(n_defined > 0, np.sum(areas, axis=0) / n_defined.clip(1), 0.5)
 
 
+def _average_precision(truth: Array, scores: Array, weights: Array | None) -> Any:
+    """Return the one-vs-rest average precision, averaged over the classes that occur. It is 0 if there is none."""
+    counts = np.ones(len(truth)) if weights is None else weights
+    precisions, defined = [], []
+    for label in [1] if scores.shape[1] == 2 else np.unique(truth):
+        order = (-scores[:, label]).argsort()
+        ranked, is_own, falling = counts[..., order], truth[order] == label, -scores[order, label]
+        # Tied rows are called together, so each counts as the last of its tie.
+        last = falling.searchsorted(falling[is_own], "right") - 1
+        hits, called = ((ranked * part).cumsum(axis=-1)[..., last] for part in (is_own, 1))
+        positives = ranked[..., is_own].sum(axis=-1)
+        precisions.append((ranked[..., is_own] * hits / called.clip(1e-300)).sum(axis=-1) / positives.clip(1e-300))
+        defined.append(positives > 0)
+    return np.sum(precisions, axis=0) / np.sum(defined, axis=0).clip(1)
+
+
+AVERAGE_PRECISION = Metric(
+    "average precision",
+    lambda rows: 1 - _average_precision(rows.truth, rows.predicted, rows.weights),
+    True,
+    needs="scores",
+)
 ROC_AUC = Metric(
     "ROC AUC", lambda rows: 1 - _area_under_roc(rows.truth, rows.predicted, rows.weights), True, needs="scores"
 )

@@ -1,0 +1,93 @@
+"""The 90% interval for a tuned model's loss on new rows, or the reason why the rows cannot support one."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from overtune_runner.analysis.estimators import next_period
+from overtune_runner.analysis.tails import LONG_TAILS, effective_rows, has_long_tails
+from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.scoring import Scorer
+from overtune_runner.core.types import Array
+
+# Folds share their training rows, so the loss varies more than independent rows would make it.
+ERROR_INFLATION = 1.15
+MIN_UNITS, MIN_RARE_ROWS = 5, 5
+# An interval whose ends differ by more than this factor says nothing.
+MAX_DRIFT = 25
+# These metrics give a class a share of the score however few rows it has.
+BY_CLASS = ("balanced_accuracy", "precision", "recall", "f1", "roc_auc", "average_precision")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The cross-fitted predictions for the validated rows, and what is known of their noise."""
+
+    scorer: Scorer
+    truth: Array
+    predicted: Array
+    # The loss's bootstrap standard error, and the number of rows, groups or stretches of time that it drew from.
+    error: float
+    n_units: int
+    loss: float
+    # The loss on the rows that chose the blend, and the estimate for the refit on all rows.
+    raw: float
+    estimate: float
+    # If the folds follow each other in time, these are their losses.
+    period_losses: list[float] | None
+    # The trivial predictor's loss.
+    baseline: float
+
+
+def reason_for_none(evidence: Evidence) -> str | None:
+    scorer, periods = evidence.scorer, evidence.period_losses
+    if evidence.n_units < MIN_UNITS:
+        return f"There are only {evidence.n_units} independent rows or groups. An interval needs at least {MIN_UNITS}."
+    if scorer.metric in BY_CLASS and scorer.n_classes == 2 and (rare := _class_sizes(evidence).min()) < MIN_RARE_ROWS:
+        return f"The rarer class has only {rare} validated rows. An interval needs at least {MIN_RARE_ROWS}."
+    if has_long_tails(scorer.metric, evidence.truth, evidence.predicted):
+        return LONG_TAILS
+    if periods and (ends := interval(evidence))[1] > MAX_DRIFT * ends[0] and not METRICS[scorer.metric].is_rate:
+        return (
+            "The loss changes too much from one period to the next to foretell the next one. An interval needs a "
+            "longer history, or columns that explain the change."
+        )
+    return None
+
+
+def interval(evidence: Evidence) -> tuple[float, float]:
+    """Return an interval on the log scale, since a loss that came out too low also has too low a standard error."""
+    e, metric = evidence, METRICS[evidence.scorer.metric]
+    # Even with no mistake in n rows, a rate of 3 in n is plausible.
+    least_high, most = (min(3 / e.n_units, 1), 1.0) if metric.is_rate else (0.0, math.inf)
+    # The corrections for selection bias and for the learning curve are uncertain too, so they widen the interval.
+    spread = math.hypot(
+        ERROR_INFLATION * e.error * (e.estimate / e.loss if e.loss else 1),
+        (e.loss - e.raw) / 3,
+        (e.loss - e.estimate) / 2,
+    )
+    freedom = e.n_units - 1
+    if metric.for_regression:
+        freedom = min(freedom, max(2, round(effective_rows(e.scorer.metric, e.truth, e.predicted))))
+    elif e.scorer.metric in BY_CLASS:
+        # A bootstrap cannot draw the hard cases that a small class happens to lack.
+        sizes = _class_sizes(e)
+        unseen = float(np.linalg.norm(1 / sizes)) / len(sizes)
+        spread, least_high = math.hypot(spread, unseen / 2), max(least_high, min(2 * unseen, 1))
+        freedom = min(freedom, max(2, int(len(sizes) * sizes.min())))
+    if not e.estimate:
+        return 0.0, least_high
+    reach = min(stats.t.isf(0.05, freedom) * spread / e.estimate, 5)
+    low, high = e.estimate * math.exp(-reach), e.estimate * math.exp(reach)
+    # Choosing among useless models looks worse across folds than it is, so it never counts as worse than chance.
+    low = min(low, e.baseline)
+    if e.period_losses:
+        next_low, next_high = next_period(e.period_losses)
+        low, high = min(low, next_low), max(high, next_high)
+    return low, min(max(high, least_high), most)
+
+
+def _class_sizes(evidence: Evidence) -> Array:
+    return np.unique(evidence.truth, return_counts=True)[1]
