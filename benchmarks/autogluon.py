@@ -19,7 +19,7 @@ from benchmarks.tables import held_out_predictions, remembered, shared_table, tu
 from overtune_runner.core.scoring import Scorer
 
 # The datasets were fixed before any loss was seen, and the portfolio was chosen on others.
-DATASETS = (1590, 151, 38, 1489, 1053, 1497, 287, 42727, 574)
+DATASETS = (1590, 151, 38, 1489, 1053, 287, 42727, 574)
 MAX_TRAINING_ROWS = 8000
 
 

@@ -7,8 +7,8 @@ FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_NO_COMPILE=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 RUN python3 -m venv /opt/venv
 COPY images/requirements.txt /source/
-# Pods neither talk to Kubernetes nor write reports, and those libraries are a fifth of the size.
-RUN grep -vE '^(kubernetes|argo-workflows|aiohttp.*|vl-convert-python)==' /source/requirements.txt > /source/needed.txt \
+# Pods do not talk to Kubernetes, and those libraries are large.
+RUN grep -vE '^(kubernetes|argo-workflows|aiohttp.*)==' /source/requirements.txt > /source/needed.txt \
     && /opt/venv/bin/pip install --quiet --no-deps --use-pep517 -r /source/needed.txt
 COPY pyproject.toml README.md LICENSE /source/
 COPY argo /source/argo

@@ -1,7 +1,10 @@
 """Read searches from Optuna's storages, through Optuna itself."""
 
+import io
 import shutil
 import tempfile
+import warnings
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +29,7 @@ def read_optuna(source: str | Path, hints: Hints) -> list[Search]:
             if hints.study is not None and hints.study not in names:
                 raise OvertuneError(unknown_choice("study", hints.study, names))
             chosen = [name for name in names if hints.study in (None, name)]
-            return [_search(optuna.load_study(study_name=name, storage=storage), hints) for name in chosen]
+            return [read_study(optuna.load_study(study_name=name, storage=storage), hints) for name in chosen]
         except OvertuneError:
             raise
         except Exception as error:  # Each database driver has errors of its own.
@@ -44,16 +47,26 @@ def _open(optuna: Any, source: str | Path, scratch: Path) -> Any:
             if file.read(len(JOURNAL_START)) == JOURNAL_START:
                 return optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(scratch / "copy")))
         source = f"sqlite:///{scratch / 'copy'}"
+        # The copy of an older Optuna's file is brought up to date. A server's database is never changed.
+        older = optuna.storages.RDBStorage(source, skip_compatibility_check=True, skip_table_creation=True)
+        if older.get_current_version() != older.get_head_version():
+            # The migrations narrate each step.
+            with redirect_stderr(io.StringIO()), warnings.catch_warnings(action="ignore"):
+                older.upgrade()
     return optuna.storages.RDBStorage(source, skip_table_creation=True)
 
 
-def _search(study: Any, hints: Hints) -> Search:
+def read_study(study: Any, hints: Hints) -> Search:
     objective = pick_objective(study.metric_names or list(map(str, range(len(study.directions)))), hints)
     ended = [trial for trial in study.get_trials(deepcopy=False) if trial.state.name in STATUSES]
     trials = [
-        ForeignTrial(
-            trial.params, finite(trial.values and trial.values[objective]), STATUSES[trial.state.name], **extra
-        )
+        ForeignTrial(trial.params, finite(trial.values and trial.values[objective]), _status(trial), **extra)
         for trial, extra in zip(ended, named_extras([trial.user_attrs for trial in ended], hints), strict=True)
     ]
     return Search(study.study_name, "Optuna", study.directions[objective].name.lower(), trials)
+
+
+def _status(trial: Any) -> Status:
+    """Count a trial that breaks a constraint as stopped, since it cannot win."""
+    is_infeasible = any(not value <= 0 for value in trial.constraints.values())
+    return "stopped" if is_infeasible and trial.state.name == "COMPLETE" else STATUSES[trial.state.name]

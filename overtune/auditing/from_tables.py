@@ -21,6 +21,8 @@ from overtune_runner.data.readers.text import Text
 from overtune_runner.study.table_options import ReadOptions
 
 CV_SCORE = re.compile(r"mean_test_(.+)", re.IGNORECASE)
+# These are the columns of Optuna's `trials_dataframe()`.
+OPTUNA_VALUE, CONSTRAINTS = re.compile(r"(?i)values?(_.+)?"), "system_attrs_constraints"
 STATUS_WORDS: dict[str, Status] = {"prun|stop": "stopped", "timeout": "timeout", "fail|error|crash": "error"}
 UNFINISHED = "running|waiting|pending"
 PARAMETER = re.compile(r"^(params?|config)[_./]")
@@ -54,6 +56,7 @@ def read_table(path: Path, hints: Hints) -> Search:
     trials = []
     for cells, values in zip(frame.iter_rows(named=True), numbers.iter_rows(named=True), strict=True):
         if not re.search(UNFINISHED, word := str(cells[state] if state else "").lower()):
+            word = "stopped" if _breaks_a_constraint(cells) else word
             by_fold: list[Any] = [finite(values[name]) for name in folds]
             trials.append(
                 ForeignTrial(
@@ -72,11 +75,18 @@ def read_table(path: Path, hints: Hints) -> Search:
     return replace(search, metric=metric_named(scorer[1]))
 
 
+def _breaks_a_constraint(cells: dict[str, Any]) -> bool:
+    text = " ".join(str(cell) for name, cell in cells.items() if name.startswith(CONSTRAINTS)).replace("float64", "")
+    return any(float(number) > 0 for number in re.findall(r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?", text))
+
+
 def state_column(names: list[str]) -> str | None:
     return next((name for name in names if name.lower() in ("state", "status")), None)
 
 
 def _only_score(frame: pl.DataFrame, scores: list[str], hints: Hints) -> str:
+    if not scores and {"number", "state"} <= {name.lower() for name in frame.columns}:
+        scores = list(filter(OPTUNA_VALUE.fullmatch, frame.columns))
     matching = [name for name in scores if hints.metric and metric_named(name[len("mean_test_") :]) == hints.metric]
     if len(found := matching or scores) != 1:
         raise OvertuneError(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from overtune_runner.core.errors import OvertuneError, unknown_choice
-from overtune_runner.core.metrics import METRICS
+from overtune_runner.core.metrics import METRICS, metric_named
 from overtune_runner.core.trial import Status
 from overtune_runner.core.types import Array, Config
 from overtune_runner.study.table_options import ReadOptions
@@ -26,10 +26,14 @@ class Hints:
     val_size: int | None = None
     study: str | None = None
     reading: ReadOptions = field(default_factory=ReadOptions)
+    # Whether the user says that a regression target has no extreme values.
+    short_tails: bool = False
 
     def __post_init__(self) -> None:
-        if self.metric is not None and self.metric not in METRICS:
-            raise OvertuneError(unknown_choice("metric", self.metric, METRICS))
+        if self.metric is not None:
+            if not (name := metric_named(self.metric)):
+                raise OvertuneError(unknown_choice("metric", self.metric, METRICS))
+            object.__setattr__(self, "metric", name)
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,16 @@ class Search:
     # The validation targets, where every trial has predictions for the same rows.
     truth: Array | None = None
     n_classes: int = 0
+    # The row or group behind each target, where some are validated more than once or belong together.
+    units: Array | None = None
+    # How many of the folds are disjoint, if that is known.
+    independent_folds: float | None = None
+    # Whether each fold validates on rows that follow its training rows.
+    follows_time: bool = False
+    # This is for a search whose metric does not show it.
+    is_regression: bool = False
+    # What the rows themselves show that rules out a range.
+    flaw: Literal["copies", "long_tails"] | None = None
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,17 @@ def read_searches(source: str, hints: Hints) -> list[Search]:
     searches = _read(source, hints)
     if not searches:
         raise OvertuneError(f"it holds no search: no {HISTORY}, Optuna study or recorded trial.")
-    for search in searches:
-        if len(search.trials) > MAX_TRIALS:
-            raise OvertuneError(f"it has {len(search.trials):,} trials, and the limit is {MAX_TRIALS:,}.")
-        if hints.direction not in (None, search.direction):
-            raise OvertuneError(f"--direction is {hints.direction}, but {search.tool} has it as {search.direction}.")
-        if search.metric and hints.metric not in (None, search.metric):
-            raise OvertuneError(f"--metric is {hints.metric}, but the scores are {search.metric}.")
-    return searches
+    return [checked(search, hints) for search in searches]
+
+
+def checked(search: Search, hints: Hints) -> Search:
+    if len(search.trials) > MAX_TRIALS:
+        raise OvertuneError(f"it has {len(search.trials):,} trials, and the limit is {MAX_TRIALS:,}.")
+    if hints.direction not in (None, search.direction):
+        raise OvertuneError(f"--direction is {hints.direction}, but {search.tool} has it as {search.direction}.")
+    if search.metric and hints.metric not in (None, search.metric):
+        raise OvertuneError(f"--metric is {hints.metric}, but the scores are {search.metric}.")
+    return search
 
 
 def _read(source: str, hints: Hints) -> list[Search]:

@@ -37,6 +37,9 @@ def audit(
         typer.Option(case_sensitive=False, help="Whether the search minimized or maximized a table's scores."),
     ] = None,
     study: Annotated[str | None, typer.Option(metavar="NAME", help="Audit only this Optuna study.")] = None,
+    short_tails: Annotated[
+        bool, typer.Option("--short-tails", help="The regression target has no extreme values, so give a range.")
+    ] = False,
     location: Annotated[
         str | None, typer.Option("--store", metavar="DIR|s3://...", help="Also import the search into this store.")
     ] = None,
@@ -44,7 +47,7 @@ def audit(
     as_json: flags.Json = False,
 ) -> None:
     reading = from_flags(context, ReadOptions)
-    hints = Hints(val, test, folds, direction, metric and metric.lower(), val_size, study, reading)
+    hints = Hints(val, test, folds, direction, metric, val_size, study, reading, short_tails)
     with naming_file(without_password(source)):
         audited, refusals = [], []
         for search in read_searches(source, hints):
@@ -77,9 +80,9 @@ def _as_data(audit: Audit) -> dict[str, Any]:
     luck = best and best.mapped(lambda loss: loss - audit.validation_loss)
     return data | {
         "missing": audit.missing,
-        "best_value": audit.scale.value(audit.validation_loss),
+        "best_value": audit.best_value,
         "estimated_loss": best and best.estimate,
-        "interval": best and [best.low, best.high],
+        "interval": [best.low, best.high] if best and best.low is not None else None,
         "luck": luck and asdict(luck),
         "moe": None if audit.test_loss is None else audit.test_loss - audit.validation_loss,
     }

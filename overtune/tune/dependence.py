@@ -17,7 +17,7 @@ from overtune_runner.core.types import Array
 
 Kind = Literal["copies", "near copies", "entity", "time"]
 MIN_ROWS, MAX_PROBED_ROWS, MAX_PROBED_CELLS = 40, 10_000, 500_000
-TREES, FOLDS, TIME_BLOCKS = 20, 4, 15
+TREES, FOLDS, STRETCHES = 20, 4, 6
 # The one-sided significance level, and the least rise in the loss that counts.
 FALSE_ALARMS, MIN_RISE = 0.01, 0.03
 # Rows that share all their categories can look like near copies, but real ones flatter a score far more.
@@ -58,8 +58,9 @@ class Probe:
         found = [
             self.of_groups("entity", name, groups) for name, groups in kinship.entity_columns(self.X, schema, left_out)
         ]
-        if (groups := kinship.near_copy_groups(self.X, schema)) is not None:
-            found.append(self.of_groups("near copies", None, groups))
+        for find in (kinship.fingerprint_groups, kinship.near_copy_groups):
+            if (groups := find(self.X, schema)) is not None:
+                found.append(self.of_groups("near copies", None, groups))
         if order := kinship.time_order(self.X, self.y, not self.scorer.n_classes, schema):
             found.append(self.of_time(*order))
         clear = list(filter(None, found))
@@ -82,9 +83,13 @@ class Probe:
             return None
         # These three train on two thirds of the rows on average, as three shuffled folds do.
         folds = strict.folds(rows, 5)[2:]
-        n_validated = sum(len(fold.val) for fold in folds)
-        blocks = np.arange(n_validated) * TIME_BLOCKS // n_validated
-        return self._compared("time", column, strict, folds, self._shuffled(rows, 3), blocks)
+        # If the order means nothing, the rows are independent, so each is a unit of the test.
+        units = np.concatenate([fold.val for fold in folds])
+        # A target whose level moves from one stretch to the next settles it, even if the last stretches were calm.
+        moves = (
+            np.ptp(self.y[rows]) and stats.kruskal(*np.array_split(self.y[rows], STRETCHES)).pvalue < FALSE_ALARMS / 10
+        )
+        return self._compared("time", column, strict, folds, self._shuffled(rows, 3), units, bool(moves))
 
     @property
     def _most_rows(self) -> int:
@@ -102,6 +107,7 @@ class Probe:
         folds: list[Fold],
         shuffled: list[Fold],
         units: Array,
+        is_certain: bool = False,
     ) -> Finding | None:
         """Compare both splits on the rows that the stricter validates. `units` says which of those go together."""
         rows = np.concatenate([fold.val for fold in folds])
@@ -111,7 +117,9 @@ class Probe:
         rises = np.bincount(places, after - before - (after - before).mean())
         error = np.sqrt((rises**2).sum() * len(rises) / max(len(rises) - 1, 1))
         least = (MIN_NEAR_RISE if kind == "near copies" else MIN_RISE) * before.sum()
-        if (after - before).sum() <= max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least):
+        if (after - before).sum() <= (
+            0 if is_certain else max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least)
+        ):
             return None
         losses = (self.scorer.loss(truth, one if self.scorer.n_classes else one[:, 0]) for one in (loose, strict))
         return Finding(Dependence(kind, column, *losses), structure, float(after.mean()))

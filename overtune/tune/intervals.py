@@ -13,10 +13,12 @@ from overtune_runner.core.scoring import Scorer
 from overtune_runner.core.types import Array
 
 # Folds share their training rows, so the loss varies more than independent rows would make it.
-ERROR_INFLATION = 1.15
+ERROR_INFLATION = 1.2
+# A sample more often lacks the largest errors than holds too many, so a regression interval reaches further up.
+UPPER_REACH = 1.25
 MIN_UNITS, MIN_RARE_ROWS = 5, 5
 # An interval whose ends differ by more than this factor says nothing.
-MAX_DRIFT = 25
+MAX_DRIFT = 100
 # These metrics give a class a share of the score however few rows it has.
 BY_CLASS = ("balanced_accuracy", "precision", "recall", "f1", "roc_auc", "average_precision")
 
@@ -70,17 +72,21 @@ def interval(evidence: Evidence) -> tuple[float, float]:
     )
     freedom = e.n_units - 1
     if metric.for_regression:
-        freedom = min(freedom, max(2, round(effective_rows(e.scorer.metric, e.truth, e.predicted))))
+        per_row = 1 if e.period_losses else e.n_units / len(e.truth)
+        freedom = min(freedom, max(2, round(per_row * effective_rows(e.scorer.metric, e.truth, e.predicted))))
     elif e.scorer.metric in BY_CLASS:
         # A bootstrap cannot draw the hard cases that a small class happens to lack.
         sizes = _class_sizes(e)
         unseen = float(np.linalg.norm(1 / sizes)) / len(sizes)
-        spread, least_high = math.hypot(spread, unseen / 2), max(least_high, min(2 * unseen, 1))
+        spread, least_high = math.hypot(spread, 0.75 * unseen), max(least_high, min(2 * unseen, 1))
         freedom = min(freedom, max(2, int(len(sizes) * sizes.min())))
     if not e.estimate:
         return 0.0, least_high
     reach = min(stats.t.isf(0.05, freedom) * spread / e.estimate, 5)
-    low, high = e.estimate * math.exp(-reach), e.estimate * math.exp(reach)
+    low, high = (
+        e.estimate * math.exp(-reach),
+        e.estimate * math.exp(reach * (UPPER_REACH if metric.for_regression else 1)),
+    )
     # Choosing among useless models looks worse across folds than it is, so it never counts as worse than chance.
     low = min(low, e.baseline)
     if e.period_losses:

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.neighbors import NearestNeighbors
 
 from overtune.tune.schema import Schema
+from overtune_runner.analysis.copies import copy_groups
 from overtune_runner.core.types import Array
 from overtune_runner.data.selection import ID_NAME
 
@@ -28,6 +29,8 @@ MIN_LINKED_SHARE, MAX_GROUP_SHARE = 0.05, 0.3
 MAX_ENTITY_COLUMNS, SCREENED_COLUMNS, SCREENED_ROWS = 2, 20, 1000
 # A near copy is this many times closer than the next neighbour.
 NEIGHBOURS, GAP = 20, 2.5
+# A column belongs to a fingerprint if it is the same in this share of nearest neighbours, beyond chance.
+MIN_FIXED = 0.6
 DIMENSIONS, MAX_INDICATORS = 50, 24
 
 
@@ -52,6 +55,22 @@ def near_copy_groups(X: Array, schema: Schema) -> Array | None:
     has_company = (np.bincount(groups)[groups] > 1)[equal]
     groups = np.where(has_company, groups[equal], len(points) + np.arange(len(X)))
     return groups if _can_split(groups) else None
+
+
+def fingerprint_groups(X: Array, schema: Schema) -> Array | None:
+    """Return a number for each row, which rows share if they agree on more columns than chance allows.
+
+    An entity without an id shows like this: some of its columns stay the same while the others vary.
+    """
+    points = _as_points(X, schema)
+    index = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(points)
+    rows = np.arange(len(X))[:: len(X) // SCREENED_ROWS + 1]
+    pairs = index.kneighbors(points[rows], return_distance=False)
+    is_fixed = _equal_beyond_chance(X[pairs[:, 0]], X[pairs[:, 1]]) > MIN_FIXED
+    if not 1 < is_fixed.sum() < X.shape[1]:
+        return None
+    groups = copy_groups(pl.DataFrame(X[:, is_fixed], orient="row"))
+    return groups if groups is not None and _can_split(groups) else None
 
 
 def _before_gap(distances: Array) -> Array:
@@ -105,8 +124,12 @@ def _fixed_within(groups: Array, others: Array) -> Array:
     order = groups.argsort(kind="stable")
     pairs = np.flatnonzero(np.diff(groups[order]) == 0)
     pairs = pairs[:: len(pairs) // SCREENED_ROWS + 1]
-    first, second = (np.nan_to_num(others[order[pairs + step]], nan=np.inf) for step in (0, 1))
-    within, by_chance = (first == second).mean(axis=0), (first == np.roll(second, len(pairs) // 2, axis=0)).mean(axis=0)
+    return _equal_beyond_chance(others[order[pairs]], others[order[pairs + 1]])
+
+
+def _equal_beyond_chance(first: Array, second: Array) -> Array:
+    first, second = np.nan_to_num(first, nan=np.inf), np.nan_to_num(second, nan=np.inf)
+    within, by_chance = (first == second).mean(axis=0), (first == np.roll(second, len(first) // 2, axis=0)).mean(axis=0)
     return np.asarray(np.where(by_chance < 0.7, (within - by_chance) / (1 - by_chance).clip(0.3), 0).clip(0))
 
 
@@ -139,7 +162,8 @@ def time_order(X: Array, y: Array, is_regression: bool, schema: Schema) -> tuple
 def _is_sorted(values: Array) -> bool:
     """Return whether nearly every change goes one way, which a count that starts again each week does not."""
     steps = np.diff(values)
-    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= 0.95 * np.count_nonzero(steps))
+    goes_one_way = max((steps > 0).sum(), (steps < 0).sum()) >= 0.95 * np.count_nonzero(steps)
+    return bool(goes_one_way and abs(steps.sum()) >= 0.5 * np.abs(steps).sum())
 
 
 def _is_a_series(numbers: Array, y: Array, is_regression: bool) -> bool:

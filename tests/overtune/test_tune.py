@@ -70,7 +70,7 @@ def test_a_model_predicts_a_file_that_was_saved_another_way(tmp_path):
     ("options", "message"),
     [
         (["--target", "whole"], "Add --task classification or --task regression"),
-        (["--target", "y", "--metric", "auc"], "Did you mean 'roc_auc'"),
+        (["--target", "y", "--metric", "roc_au"], "Did you mean 'roc_auc'"),
         (["--target", "y", "--positive", "2"], "unknown positive class"),
         (["--target", "y", "--group", "colour"], "is empty in"),
     ],
@@ -81,7 +81,7 @@ def test_a_mistake_is_named_before_any_work(options, message, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
 
 
-@pytest.mark.parametrize("name", ["model-1", "model-2"])
+@pytest.mark.parametrize("name", ["model-1", "model-2", "model-3"])
 def test_a_model_of_each_format_still_predicts(name, tmp_path):
     """Never regenerate a folder in tests/stored."""
     stored = ROOT / "tests/stored" / name

@@ -31,7 +31,9 @@ def split_off(frame):
 @pytest.mark.filterwarnings("ignore:Skipping check check_array_api_input")
 @pytest.mark.parametrize("kind", [TunedClassifier, TunedRegressor])
 def test_scikit_learns_checks_pass(kind):
-    results = check_estimator(kind(iterations=1), on_fail=None)
+    # A row of weight 2 stays in one fold, while two copies of it do not. scikit-learn's own searches differ too.
+    expected = {"check_sample_weight_equivalence_on_dense_data": "The folds differ."}
+    results = check_estimator(kind(iterations=1), on_fail=None, expected_failed_checks=expected)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
     assert sum(r["status"] == "passed" for r in results) > 40
 
@@ -108,8 +110,9 @@ def test_groups_keep_a_memorized_patient_from_counting_as_learning():
     patient = np.repeat(np.arange(40), 6)
     X = pd.DataFrame(random.normal(size=(40, 5))[patient] + random.normal(0, 0.01, (240, 5)), columns=list("abcde"))
     X, y = X.assign(patient_id=patient), random.permutation(np.arange(40) % 2)[patient]
-    naive, grouped = (TunedClassifier(iterations=4, group=group).fit(X, y).report_ for group in (None, "patient_id"))
-    assert naive.estimated_loss < 0.05 and "make it the group" in " ".join(naive.warnings)
+    options = ({"independent": True}, {"group": "patient_id"})
+    naive, grouped = (TunedClassifier(iterations=4, **option).fit(X, y).report_ for option in options)
+    assert naive.estimated_loss < 0.05
     assert grouped.interval[1] > 0.5 and not grouped.learned
 
 
@@ -117,7 +120,10 @@ def test_time_order_keeps_a_drifting_target_from_counting_as_learning():
     walks = np.random.default_rng(1).normal(size=(300, 4)).cumsum(axis=0)
     days = [datetime.date(2020, 1, 1) + datetime.timedelta(day) for day in range(300)]
     X = pl.DataFrame(walks[:, 1:]).with_columns(day=pl.Series(days))
-    shuffled, ordered = (TunedRegressor(iterations=4, time=time).fit(X, walks[:, 0]).report_ for time in (None, "day"))
+    shuffled, ordered = (
+        TunedRegressor(iterations=4, time=time, independent=not time).fit(X, walks[:, 0]).report_
+        for time in (None, "day")
+    )
     assert ordered.estimated_loss > 2 * shuffled.estimated_loss
 
 
@@ -136,6 +142,7 @@ def test_rare_positives_get_roc_auc_and_each_metric_gets_its_own_decision():
         0.5,
     )
     assert metrics.roc_auc_score(truth == "fraud", default.predict_proba(X[600:])[:, 0]) > 0.85
+    plain = fitted(metric="accuracy")
     for options, score in [
         ({"metric": "f1"}, lambda calls: metrics.f1_score(truth, calls, pos_label="fraud")),
         ({"metric": "balanced_accuracy"}, lambda calls: metrics.balanced_accuracy_score(truth, calls)),
@@ -144,7 +151,7 @@ def test_rare_positives_get_roc_auc_and_each_metric_gets_its_own_decision():
             lambda calls: -np.where(truth == "fraud", 20, 1)[calls != truth].sum() / len(truth),
         ),
     ]:
-        assert score(fitted(**options).predict(X[600:])) > score(default.predict(X[600:])) + 0.05
+        assert score(fitted(**options).predict(X[600:])) > score(plain.predict(X[600:])) + 0.05
     assert fitted(metric="f1", positive="ok").report_.estimated_loss < 0.1
 
 

@@ -17,9 +17,11 @@ def copy_groups(rows: pl.DataFrame) -> Array | None:
     _, first, equal, sizes = np.unique(rows.hash_rows().to_numpy(), True, True, True)
     if len(rows) - len(first) < MIN_COPIED_SHARE * len(rows):
         return None
-    is_copied = (sizes > 1) & (
-        len(rows) * _chances(rows[first], sizes > 1, CHANCE_REPEATS / len(rows)) < CHANCE_REPEATS
-    )
+    expected = len(rows) * _chances(rows[first], sizes > 1, CHANCE_REPEATS / len(rows))
+    is_copied = (sizes > 1) & (expected < CHANCE_REPEATS)
+    # The more rows are sure to be copies, the likelier it is that another equal row is one too.
+    for _ in range(3):
+        is_copied = (sizes > 1) & (expected < max(CHANCE_REPEATS, is_copied.mean()))
     if (sizes[is_copied] - 1).sum() < MIN_COPIED_SHARE * len(rows):
         return None
     return np.where(is_copied[equal], first[equal], np.arange(len(rows)))

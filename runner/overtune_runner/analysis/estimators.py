@@ -29,13 +29,15 @@ class Estimate:
         return Estimate(change(self.estimate), *(None if end is None else change(end) for end in (self.low, self.high)))
 
 
-def bootstrap_corrected(scorer: Scorer, truth: Array, predictions: list[Array], units: Array) -> Estimate | None:
+def bootstrap_corrected(
+    scorer: Scorer, truth: Array, predictions: list[Array], units: Array, draws: int = DRAWS
+) -> Estimate | None:
     """Estimate the winner's loss by bootstrap bias correction (Tsamardinos et al., 2018).
 
     Each draw picks the best trial on rows drawn with replacement, and scores it on the other rows.
     """
     unseen_losses = []
-    for drawn in bootstrap_weights(units, DRAWS):
+    for drawn in bootstrap_weights(units, draws):
         drawn = drawn[(drawn == 0).any(axis=1)]
         winners = np.argmin([scorer.weighted(truth, predicted, drawn) for predicted in predictions], axis=0)
         for winner in np.unique(winners):

@@ -6,10 +6,13 @@ from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.types import Array
 
 # A loss has long tails if its rows count as fewer than this many equal ones, and as under this share of their number.
-MIN_EFFECTIVE_ROWS, MIN_EFFECTIVE_SHARE = 12, 0.08
+MIN_EFFECTIVE_ROWS, MIN_EFFECTIVE_SHARE = 6, 0.08
+# A target this skewed, as prices are, has far larger values than a small sample shows. Its squared errors need more
+# rows.
+SKEWED, MIN_EFFECTIVE_SKEWED_ROWS = 1.3, 100
 LONG_TAILS = (
-    "A few extreme values decide this loss, and new rows may hold larger ones. An interval needs a metric that they "
-    "sway less, such as mae or rmsle, or many more rows."
+    "Extreme values sway this loss, and new rows may hold larger ones. An interval needs a metric that they "
+    "affect less, such as mae or rmsle, or many more rows."
 )
 
 
@@ -22,4 +25,8 @@ def effective_rows(metric: str, truth: Array, predicted: Array) -> float:
 def has_long_tails(metric: str, truth: Array, predicted: Array) -> bool:
     if not METRICS[metric].for_regression:
         return False
-    return effective_rows(metric, truth, predicted) < min(MIN_EFFECTIVE_ROWS, MIN_EFFECTIVE_SHARE * len(truth))
+    rows, centred = effective_rows(metric, truth, predicted), truth - truth.mean()
+    is_skewed = abs((centred**3).mean()) > SKEWED * centred.std() ** 3
+    if is_skewed and METRICS[metric].row_mean_power != 1 and metric != "rmsle" and rows < MIN_EFFECTIVE_SKEWED_ROWS:
+        return True
+    return rows < min(MIN_EFFECTIVE_ROWS, MIN_EFFECTIVE_SHARE * len(truth))

@@ -8,7 +8,7 @@ from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import read_trace
 
 # What an audit lacked to say more.
-Gap = Literal["predictions", "common_rows", "calibration", "extremes", "range", "folds", "test"]
+Gap = Literal["predictions", "common_rows", "calibration", "extremes", "long_tails", "copies", "range", "folds", "test"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """An audit's verdict in words, which the terminal, the app and the report share."""
 
+from overtune_runner.analysis.tails import LONG_TAILS
 from overtune_runner.core.metrics import UNKNOWN_METRIC
 from overtune_runner.storage.verdicts import Gap, Verdict
 from overtune_warehouse.output.wording import count, decimals, higher_is_better, metric_title, number
@@ -13,8 +14,12 @@ GAPS: dict[Gap, str] = {
     "predictions": "The full estimate needs each row's predictions: add overtune.Recorder to the objective.",
     "common_rows": "The trials were scored on different rows, so the bootstrap does not apply.",
     "calibration": "No searches for {metric} were measured, so there is no calibrated range.",
-    "extremes": "Whether the target has extreme values, which scores cannot show. "
-    "If it has, the true loss may lie far above the calibrated range.",
+    "extremes": "In regression, a few extreme values can put the true loss far above the validation loss, and scores "
+    "cannot show them. A range needs overtune.Recorder or overtune.GridSearchCV, which see the target, or "
+    "--short-tails if you know that it has none.",
+    "long_tails": LONG_TAILS,
+    "copies": "The folds validate on copies of their training rows, which inflates every score. An estimate needs the "
+    "copies removed, or kept together by a splitter such as GroupKFold.",
     "range": "A range for the luck needs {options}.",
     "folds": "Tibshirani's correction needs each fold's score: name them with --folds.",
     "test": "To measure the overfitting, score the winner on unseen rows, and name that with --test.",
@@ -22,7 +27,7 @@ GAPS: dict[Gap, str] = {
 
 
 def opening_sentence(name: str, verdict: Verdict) -> str:
-    ended = ((verdict.failed_trials, "failed"), (verdict.stopped_trials, "pruned"))
+    ended = ((verdict.failed_trials, "failed"), (verdict.stopped_trials, "pruned or infeasible"))
     counts = ", ".join([count(verdict.trials, "trial"), *(f"{n:,} {word}" for n, word in ended if n)])
     return f"{name} ({verdict.tool}): {counts}. Trial {verdict.best_trial} won."
 
