@@ -56,8 +56,8 @@ def measure(location: str, run: Run) -> dict[str, Any]:
         "test_se": scorer.standard_error(sample.test.y, predicted),
         "validation": report.validation_loss,
         "estimate": report.estimated_loss,
-        "low": report.interval[0],
-        "high": report.interval[1],
+        "low": report.interval and report.interval[0],
+        "high": report.interval and report.interval[1],
         "seconds": seconds,
         "estimating": report.cpu_seconds["estimate"] / report.cpu_seconds["search"],
         "bo_validation": winner["val_loss"],
@@ -108,7 +108,7 @@ def summarize(runs: pl.DataFrame) -> None:
     ]:
         bias, bo_bias = (own[name].sum() / len(own) for name in ("bias", "bo_bias"))
         print(f"{task}: bias {bias:+.4f} (SE {math.hypot(*own['bias_se']) / len(own):.4f}), BO's {bo_bias:+.4f}")
-    print(f"{runs['covered'].sum()} of {len(runs)} intervals cover the test loss.")
+    print(f"{runs['covered'].sum()} of {runs['covered'].count()} intervals cover the test loss.")
     print(
         "Estimating adds {:.0%} to the search, and at most {:.0%}.".format(
             *runs["estimating"].to_numpy().mean(keepdims=True), max(runs["estimating"])

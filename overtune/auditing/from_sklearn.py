@@ -87,7 +87,7 @@ def with_rows(search: Search, fitted: Any, X: Any, y: Any, groups: Any, splits: 
             ]
             units = rows if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1].ravel()[rows]
             return replace(search, trials=trials, metric=metric, truth=truth[rows], n_classes=len(classes), units=units)
-    if search.is_regression and has_long_tails(search.metric or "r2", truth, np.median(truth)):
+    if search.is_regression and has_long_tails(search.metric or "r2", truth, np.full(len(truth), np.median(truth))):
         return replace(search, flaw=search.flaw or "long_tails")
     return search
 
