@@ -93,7 +93,9 @@ def with_rows(search: Search, fitted: Any, X: Any, y: Any, groups: Any, splits: 
 
 
 def _splits_copies(X: Any, y: Array | None, split: tuple[Array, Array]) -> bool:
-    """Return whether a fold validates on copies of the rows that it trains on."""
+    """Return whether a fold validates on the rows that it trains on, or on copies of them."""
+    if np.isin(split[1], split[0]).any():
+        return True
     try:
         cells = X.tocsr()[:, :COMPARED_COLUMNS].toarray() if sparse.issparse(X) else np.asarray(X)
         cells = cells.reshape(len(cells), -1)
@@ -110,7 +112,8 @@ def _splits_copies(X: Any, y: Array | None, split: tuple[Array, Array]) -> bool:
 
 def _metric_of(scores: list[float], heard: Heard, truths: list[Array], classes: Array) -> str | None:
     """Return the metric that gives these fold scores. A scorer's name would not show its options or row weights."""
-    for name, metric in METRICS.items():
+    # On folds of one row, the RMSE is the absolute error, and its mean is the MAE.
+    for name, metric in sorted(METRICS.items(), key=lambda pair: pair[0] == "rmse"):
         if metric.for_regression == bool(len(classes)) or metric.needs == "costs" or not heard:
             continue
         scorer, offset = Scorer(name, len(classes)), float(metric.higher_is_better)

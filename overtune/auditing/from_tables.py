@@ -14,7 +14,7 @@ from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.metrics import METRICS, metric_named
 from overtune_runner.core.trial import Status
 from overtune_runner.data.cell_types import typed_columns
-from overtune_runner.data.columns import find_column
+from overtune_runner.data.columns import column_named, find_column
 from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.readers.files import read_raw
 from overtune_runner.data.readers.text import Text
@@ -42,7 +42,10 @@ def read_table(path: Path, hints: Hints) -> Search:
         rf"{re.escape(hints.folds)}\W?_?\d+" if hints.folds else scorer and rf"split\d+_test_{re.escape(scorer[1])}"
     )
     folds = [name for name in frame.columns if pattern and re.fullmatch(pattern, name, re.IGNORECASE)]
-    if hints.folds and len(folds) < 2:
+    listed = hints.folds and (
+        column_named(frame.columns, hints.folds) or column_named(frame.columns, f"user_attrs_{hints.folds}")
+    )
+    if hints.folds and len(folds) < 2 and not listed:
         raise OvertuneError(f"--folds is {hints.folds!r}, but no two columns have that name followed by a number.")
     test = hints.test and find_column(frame, "column", hints.test)
     budget = "n_resources" if scorer and "n_resources" in frame.columns else None
@@ -52,12 +55,16 @@ def read_table(path: Path, hints: Hints) -> Search:
     )
     state = state_column(frame.columns)
     parameters = [name for name in frame.columns if PARAMETER.match(name)]
-    parameters = parameters or [name for name in frame.columns if name not in (*measured, state)]
+    parameters = parameters or [name for name in frame.columns if name not in (*measured, state, listed)]
     trials = []
     for cells, values in zip(frame.iter_rows(named=True), numbers.iter_rows(named=True), strict=True):
         if not re.search(UNFINISHED, word := str(cells[state] if state else "").lower()):
             word = "stopped" if _breaks_a_constraint(cells) else word
-            by_fold: list[Any] = [finite(values[name]) for name in folds]
+            by_fold: list[Any] = (
+                _listed_numbers(cells[listed])
+                if listed and len(folds) < 2
+                else [finite(values[name]) for name in folds]
+            )
             trials.append(
                 ForeignTrial(
                     _config(cells, parameters),
@@ -76,8 +83,13 @@ def read_table(path: Path, hints: Hints) -> Search:
 
 
 def _breaks_a_constraint(cells: dict[str, Any]) -> bool:
-    text = " ".join(str(cell) for name, cell in cells.items() if name.startswith(CONSTRAINTS)).replace("float64", "")
-    return any(float(number) > 0 for number in re.findall(r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?", text))
+    return any(number > 0 for name in cells if name.startswith(CONSTRAINTS) for number in _listed_numbers(cells[name]))
+
+
+def _listed_numbers(cell: object) -> list[float]:
+    """Return the numbers in a cell that holds one, or a list as Python prints it."""
+    text = str(cell.to_list() if isinstance(cell, pl.Series) else cell)
+    return [float(number) for number in re.findall(r"(?<![\w.])-?\d+(?:\.\d*)?(?:e[-+]?\d+)?", text)]
 
 
 def state_column(names: list[str]) -> str | None:

@@ -1,6 +1,7 @@
 """Audit a search: report what its files show about the winner, and what is missing to say more."""
 
 from dataclasses import asdict, dataclass, field, replace
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
@@ -138,9 +139,16 @@ def audit_search(search: Search, hints: Hints, draws: int = estimators.DRAWS) ->
 def _may_hide_extremes(audit: Audit, search: Search) -> bool:
     """Return whether the scores may be errors that a few rows, which no fold had, would multiply."""
     if audit.metric is None:
-        return search.is_regression or (search.direction == "maximize" and audit.best_value < 0)
+        return search.is_regression or (
+            search.tool == "scikit-learn" and not _are_counts(search.trials[audit.best_trial - 1].folds or [])
+        )
     is_steady = audit.metric in STEADY_METRICS and "tibshirani" in audit.estimates
     return METRICS[audit.metric].for_regression and not is_steady
+
+
+def _are_counts(scores: list[float]) -> bool:
+    """Return whether the scores are ratios of counts, as a classifier's are and an R² or a negated error is not."""
+    return all(score >= 0 and abs(Fraction(score).limit_denominator(10**6) - score) < 1e-14 for score in scores)
 
 
 def _from_predictions(

@@ -19,6 +19,8 @@ FALSE_CLAIMS = 0.005
 # To say that nothing was learned, a gain of this share of the trivial predictor's loss must be ruled out.
 NOTABLE_GAIN = 0.3
 MIN_TRIALS, MIN_UNITS = 4, 100
+# Fewer trials have not tried every learner, so their later half says little about further ones.
+MIN_TRIALS_FOR_A_PLATEAU = 8
 
 
 @dataclass(frozen=True)
@@ -83,14 +85,17 @@ def assess(blender: Blender, structure: Structure, factor: float, periods: list[
     learned = gain > stats.t.isf(FALSE_CLAIMS, n_units - 1) * max(drawn.std(ddof=1), 1e-12)
     # One extreme target swells that standard error, however large the gain is in every draw.
     learned |= drawn.min() > loss
-    may_gain = max(gain, 0) + stats.t.isf(0.05, n_units - 1) * drawn.std(ddof=1) > NOTABLE_GAIN * gain_scorer.loss(
-        truth, trivial, row_weights
-    )
+    margin = stats.t.isf(0.05, n_units - 1) * drawn.std(ddof=1)
+    may_gain = gain > margin or max(gain, 0) + margin > NOTABLE_GAIN * gain_scorer.loss(truth, trivial, row_weights)
     lacks_rows = may_gain or (n_units if structure.times is None else len(rows)) < MIN_UNITS
     lacks_trials = len(blender.predictions) < MIN_TRIALS
 
     early = Blender(scorer, truth, blender.predictions[: (len(blender.predictions) + 1) // 2], row_weights)
     late_gain, late_drawn = gain_over(scorer, early.cross_fitted(parts))
+
+    is_improving = len(blender.predictions) < MIN_TRIALS_FOR_A_PLATEAU or late_gain > max(
+        2 * late_drawn.std(ddof=1), error / 2
+    )
 
     is_root = METRICS[scorer.metric].unit_power == 1
     estimate = loss * (factor ** (0.5 if is_root else 1) if learned else 1)
@@ -113,7 +118,7 @@ def assess(blender: Blender, structure: Structure, factor: float, periods: list[
         learned=bool(learned),
         too_few=None if learned else "rows" if lacks_rows else "trials" if lacks_trials else None,
         late_gain=late_gain,
-        more_tuning_may_help=bool(lacks_trials or (learned and late_gain > max(2 * late_drawn.std(ddof=1), error / 2))),
+        more_tuning_may_help=bool(lacks_trials or (learned and is_improving)),
     )
 
 

@@ -74,7 +74,9 @@ class Probe:
         if len(np.unique(groups[rows])) < 2 * FOLDS:
             return None
         folds = strict.folds(rows, FOLDS)
-        return self._compared(kind, column, strict, folds, self._shuffled(rows, FOLDS), groups[rows])
+        # Other learners remember an id better than the forest does, so targets that differ by id settle it.
+        is_certain = bool(column and kinship.is_entity_name(column)) and self._target_differs(rows, groups[rows])
+        return self._compared(kind, column, strict, folds, self._shuffled(rows, FOLDS), groups[rows], is_certain)
 
     def of_time(self, column: str | None, times: Array) -> Finding | None:
         strict, everyone = Structure(times=times), np.arange(len(self.y))
@@ -86,10 +88,12 @@ class Probe:
         # If the order means nothing, the rows are independent, so each is a unit of the test.
         units = np.concatenate([fold.val for fold in folds])
         # A target whose level moves from one stretch to the next settles it, even if the last stretches were calm.
-        moves = (
-            np.ptp(self.y[rows]) and stats.kruskal(*np.array_split(self.y[rows], STRETCHES)).pvalue < FALSE_ALARMS / 10
-        )
-        return self._compared("time", column, strict, folds, self._shuffled(rows, 3), units, bool(moves))
+        moves = self._target_differs(rows, np.arange(len(rows)) * STRETCHES // len(rows))
+        return self._compared("time", column, strict, folds, self._shuffled(rows, 3), units, moves)
+
+    def _target_differs(self, rows: Array, groups: Array) -> bool:
+        samples = np.split(self.y[rows][groups.argsort()], np.unique(groups, return_counts=True)[1].cumsum()[:-1])
+        return bool(np.ptp(self.y[rows]) and stats.kruskal(*samples).pvalue < FALSE_ALARMS / 10)
 
     @property
     def _most_rows(self) -> int:

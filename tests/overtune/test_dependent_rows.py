@@ -90,6 +90,14 @@ def test_an_entity_without_an_id_is_found_by_the_columns_that_it_keeps():
     assert metrics.adjusted_rand_score(entity, problem.structure.groups) == 1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_patient_id_with_a_modest_effect_is_found(seed):
+    random = np.random.default_rng(seed)
+    patient, X = np.repeat(np.arange(130), 5), {name: random.normal(size=650) for name in "abcdef"}
+    y = X["a"] + 1.5 * random.normal(size=130)[patient] + random.normal(size=650) > 0
+    assert found_in(X | {"patient_id": [f"P{one}" for one in patient]}, y.astype(int)) == ["entity"]
+
+
 def test_a_time_of_day_is_not_taken_for_the_order_in_time():
     random = np.random.default_rng(0)
     X = {"period": np.arange(480) % 48 / 47, "a": random.normal(size=480)}

@@ -110,6 +110,7 @@ def test_copies_across_folds_and_long_tails_get_a_reason_instead_of_an_interval(
     assert tree.estimated_score_ is tree.interval_ is None and "copies" in tree.no_interval_reason_
     tree.set_params(cv=GroupKFold()).fit(np.tile(X, (3, 1)), np.tile(y, 3), groups=np.arange(360) % 120)
     assert tree.interval_[1] < 0.95
+    assert tree.set_params(cv=[(np.arange(120),) * 2]).fit(X, y).estimated_score_ is None
     ridge = overtune.GridSearchCV(**RIDGE).fit(X, np.exp(VALUES))
     assert ridge.interval_ is None and "mae or rmsle" in ridge.no_interval_reason_
 
@@ -145,6 +146,16 @@ def test_scores_alone_give_no_range_for_squared_errors(tmp_path):
     assert low < search.best_score_ < high
 
 
+def test_without_a_metric_a_classifiers_scores_get_a_range_and_r2_does_not():
+    accuracy, r2 = (overtune.audit(model_selection.GridSearchCV(**grid).fit(X, y)) for grid in (LINEAR, RIDGE))
+    assert accuracy.score_interval and r2.score_interval is None and "give --metric" in str(r2)
+
+
+def test_one_candidate_has_no_luck_even_on_folds_of_one_row():
+    search = overtune.GridSearchCV(Ridge(), {"alpha": [1]}, cv=LeaveOneOut(), scoring="neg_root_mean_squared_error")
+    assert search.fit(X, VALUES).estimated_score_ == pytest.approx(search.best_score_, rel=0.02)
+
+
 def test_a_recorded_long_tail_gives_no_range(tmp_path):
     recorder, prices = overtune.Recorder(tmp_path, "rmse"), np.exp(VALUES)
     for alpha in (1, 10):
@@ -156,13 +167,17 @@ def test_a_recorded_long_tail_gives_no_range(tmp_path):
 def test_optunas_best_feasible_trial_wins_in_a_study_and_in_its_data_frame(tmp_path):
     def objective(trial):
         trial.set_constraint("size", (x := trial.suggest_float("x", 0, 1)) - 0.5)
+        trial.set_user_attr("folds", [np.float64(x - 0.1), np.float64(x + 0.1)])
         return x
 
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.RandomSampler(0))
     study.optimize(objective, n_trials=20)
     study.trials_dataframe().to_csv(tmp_path / "trials.csv")
     assert study.best_value < 0.5 < max(trial.value for trial in study.trials)
-    for found in (overtune.audit(study), overtune.audit(tmp_path / "trials.csv", direction="maximize")):
+    for found in (
+        overtune.audit(source, direction="maximize", folds="folds") for source in (study, tmp_path / "trials.csv")
+    ):
+        assert np.ptp(found.score_interval) == pytest.approx(2 * stats.t.isf(0.05, 1) * 1.15 * 0.1)
         assert (found.best_trial - 1, found.best_value) == (study.best_trial.number, pytest.approx(study.best_value))
 
 

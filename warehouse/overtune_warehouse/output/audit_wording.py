@@ -11,15 +11,16 @@ METHODS = {
     "tibshirani": "Expected, from the folds",
 }
 GAPS: dict[Gap, str] = {
-    "predictions": "The full estimate needs each row's predictions: add overtune.Recorder to the objective.",
+    "predictions": "The full estimate needs each row's predictions: add overtune.Recorder to the objective, "
+    "or use overtune.GridSearchCV.",
     "common_rows": "The trials were scored on different rows, so the bootstrap does not apply.",
     "calibration": "No searches for {metric} were measured, so there is no calibrated range.",
     "extremes": "In regression, a few extreme values can put the true loss far above the validation loss, and scores "
     "cannot show them. A range needs overtune.Recorder or overtune.GridSearchCV, which see the target, or "
-    "--short-tails if you know that it has none.",
+    "--short-tails if you know that it has none.{if_unnamed}",
     "long_tails": LONG_TAILS,
-    "copies": "The folds validate on copies of their training rows, which inflates every score. An estimate needs the "
-    "copies removed, or kept together by a splitter such as GroupKFold.",
+    "copies": "The folds validate on their training rows or on copies of them, which inflates every score. An "
+    "estimate needs the copies removed, or kept together by a splitter such as GroupKFold.",
     "range": "A range for the luck needs {options}.",
     "folds": "Tibshirani's correction needs each fold's score: name them with --folds.",
     "test": "To measure the overfitting, score the winner on unseen rows, and name that with --test.",
@@ -64,6 +65,7 @@ def verdict_sentences(verdict: Verdict) -> list[str]:
             lead = size(verdict.overtuning)
             said.append(f"The search overtuned: an earlier leader is {lead} better on the test rows.")
     if best := next(iter(verdict.estimates.values()), None):
+        said += ["The first expected value is the one to quote."] * (len(verdict.estimates) > 1)
         luck = max(best["estimate"] - verdict.validation_loss, 0)
         said.append(f"About {size(luck)} of the best validation value is luck.")
     if verdict.within_one_error:
@@ -75,7 +77,8 @@ def verdict_sentences(verdict: Verdict) -> list[str]:
 def missing_sentences(verdict: Verdict) -> list[str]:
     given = {"--metric": verdict.metric, "--val-size (under cross-validation, all rows)": verdict.val_size}
     options = " and ".join(option for option, value in given.items() if not value)
-    return [GAPS[gap].format(metric=verdict.metric, options=options) for gap in verdict.gaps]
+    if_unnamed = "" if verdict.metric else " If this is no regression, give --metric."
+    return [GAPS[gap].format(metric=verdict.metric, options=options, if_unnamed=if_unnamed) for gap in verdict.gaps]
 
 
 def _places(verdict: Verdict) -> int:
