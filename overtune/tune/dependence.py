@@ -121,11 +121,10 @@ class Probe:
         rises = np.bincount(places, after - before - (after - before).mean())
         error = np.sqrt((rises**2).sum() * len(rises) / max(len(rises) - 1, 1))
         least = (MIN_NEAR_RISE if kind == "near copies" else MIN_RISE) * before.sum()
-        if (after - before).sum() <= (
-            0 if is_certain else max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least)
-        ):
+        losses = [self.scorer.loss(truth, one if self.scorer.n_classes else one[:, 0]) for one in (loose, strict)]
+        is_clear = (after - before).sum() > max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least)
+        if not (is_clear or (is_certain and losses[1] > losses[0])):
             return None
-        losses = (self.scorer.loss(truth, one if self.scorer.n_classes else one[:, 0]) for one in (loose, strict))
         return Finding(Dependence(kind, column, *losses), structure, float(after.mean()))
 
     def _errors(self, truth: Array, predicted: Array) -> Array:

@@ -71,17 +71,17 @@ def test_a_category_is_found_under_another_spelling_and_a_new_one_is_named():
 
 def test_overlapping_fits_leave_no_state_behind_and_silence_no_other_thread(monkeypatch):
     rows = pd.read_csv(CASES / "empty-column.csv").drop(columns="note")
-    inside, may_end, refit = threading.Semaphore(0), [threading.Event(), threading.Event()], tuner._refit
+    inside, may_end, assess = threading.Semaphore(0), [threading.Event(), threading.Event()], tuner.assess
     turns = iter(may_end)
 
-    def waiting_refit(*arguments):
+    def waiting_assess(*arguments):
         turn = next(turns)
         warnings.warn("from a learner", stacklevel=1)
         inside.release()
         turn.wait(60)
-        return refit(*arguments)
+        return assess(*arguments)
 
-    monkeypatch.setattr(tuner, "_refit", waiting_refit)
+    monkeypatch.setattr(tuner, "assess", waiting_assess)
     with (
         warnings.catch_warnings(record=True, action="always") as caught,
         threadpool_limits(2),

@@ -118,7 +118,8 @@ def test_optuna(form, tmp_path):
     assert found.validation_loss == pytest.approx(1 - abs(study.best_value))
     tests = [abs(trial.user_attrs["unseen"]) for trial in done]
     assert found.regret == pytest.approx(max(tests) - abs(study.best_trial.user_attrs["unseen"]))
-    assert ("tibshirani" in found.estimates) == (form != "csv") and "--val-size" in " ".join(found.missing)
+    assert ("tibshirani" in found.estimates) == (found.score_interval is not None) == (form != "csv")
+    assert ("--val-size" in " ".join(found.missing)) == (form == "csv")
     assert path.read_bytes() == before
 
 
