@@ -1,5 +1,5 @@
 # One image for the runner, the warehouse build and the app. From the repository's root:
-#   docker build -f images/Dockerfile -t overtune .
+#   docker build --platform linux/amd64 -f images/Dockerfile -t overtune .
 # BASE needs Python 3.11 with venv, the version for which requirements.txt is pinned.
 ARG BASE=python:3.11-slim-bookworm
 

@@ -13,6 +13,8 @@ os.environ["PYTHONHASHSEED"] = "0"
 for name in [name for name in os.environ if name.startswith(("OVERTUNE_", "AWS_", "ARGO_"))]:
     if not name.startswith("OVERTUNE_TEST_"):
         del os.environ[name]
+# No test reads the developer's own profiles, or asks a cloud's metadata service for a key.
+os.environ.update(AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull, AWS_EC2_METADATA_DISABLED="true")
 
 import pytest  # noqa: E402
 from hypothesis import settings  # noqa: E402

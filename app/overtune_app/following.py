@@ -14,8 +14,9 @@ from overtune_runner.storage.store import Store
 from overtune_runner.storage.trace import trace_key
 from overtune_runner.study.manifest import read_manifests
 from overtune_warehouse.build.warehouse import INPUTS
+from overtune_warehouse.keeping import NoWarehouseError, current_build, warehouse_file
 from overtune_warehouse.output.wording import count
-from overtune_warehouse.reading import WAREHOUSE_KEY, NoWarehouseError, attach, warehouse_file
+from overtune_warehouse.reading import attach
 
 # After a second of CPU time, the follower rests for this many seconds divided by the cores. A factor of 20 would hold
 # its own share under 5%, but the app and the browser then need about as long again to draw the new results.
@@ -66,7 +67,7 @@ class Follower:
 
     def _look(self) -> None:
         listed = {folder: self._store.versions(folder) for folder in INPUTS}
-        if self.builds and self._store.version(WAREHOUSE_KEY) is None:
+        if self.builds and current_build(self._store) is None:
             self._followed = None
         if not listed["studies"] or (inputs := digest(listed)) == self._followed:
             return

@@ -29,8 +29,9 @@ from overtune_app.study_view import StudyView, study_names
 from overtune_app.widgets import STYLE, choose, preload_tables, prose
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.storage.store import Store
+from overtune_warehouse.keeping import current_build
 from overtune_warehouse.output.wording import count
-from overtune_warehouse.reading import WAREHOUSE_KEY, Warehouse
+from overtune_warehouse.reading import Warehouse
 
 
 def has_test_scores(view: StudyView) -> bool:
@@ -93,7 +94,7 @@ def open_warehouse(version: str | None) -> Warehouse:
 
 def stored_version() -> str | None:
     try:
-        return open_store().version(WAREHOUSE_KEY)
+        return build.version if (build := current_build(open_store())) else None
     except OvertuneError:  # Opening the warehouse meets the same error, and shows it.
         return None
 
@@ -123,7 +124,7 @@ def follow_store(shown: str | None, warehouse: Warehouse | None) -> None:
 def current_warehouse(version: str | None) -> Warehouse:
     """Return the warehouse, or raise an error that tells the visitor why there is none to show."""
     builds, store = start_follower().builds, open_store()
-    if builds and version is None and store.version(WAREHOUSE_KEY) is None:
+    if builds and version is None and current_build(store) is None:
         raise OvertuneError(f"{store} has no warehouse yet. The app builds it as soon as a study is there.")
     if not (warehouse := open_warehouse(version)).is_current:
         remedy = "The app is building it again." if builds else "Run overtune build to bring it up to date."

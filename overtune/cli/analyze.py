@@ -7,16 +7,20 @@ from rich.progress import track
 
 from overtune.cli import flags
 from overtune.cli.build import build_and_report
+from overtune.cli.cause import leave_cause
 from overtune.cli.terminal import err, print_err, print_out
-from overtune_runner.analysis.tasks import RunTask, Task, analyse, explain_tasks, pending_tasks
+from overtune_runner.analysis.tasks import RunTask, Task, analyse, explain_tasks, pending_tasks, tasks_of_shard
 from overtune_runner.core.versions import RESULTS_VERSION
-from overtune_runner.execution.opening import limit_repetitions, pick_studies
+from overtune_runner.execution.opening import limit_repetitions, open_study, pick_studies
 from overtune_runner.execution.scheduler import usable_cores
 from overtune_runner.storage.store import Store
 from overtune_runner.study.plan import distinct_runs
 
 
 def analyze(
+    argument: Annotated[
+        str | None, typer.Argument(metavar="[STUDY]", help="A study file or stored:ID, in the place of --study.")
+    ] = None,
     location: flags.Store = flags.DEFAULT_STORE,
     name: flags.StudyName = None,
     jobs: flags.Jobs = None,
@@ -26,12 +30,14 @@ def analyze(
     ] = None,
     repetitions: flags.Repetitions = None,
     only: Annotated[
-        Literal["rules", "explanations"] | None,
+        Literal["rules", "explanations", "all"],
         typer.Option(help="Run only the selection rules and estimators, or only the explanations."),
-    ] = None,
+    ] = "all",
+    shard: Annotated[str | None, typer.Option(metavar="I/N", help="Do only part I of N, and no build.")] = None,
     trust_plugins: Annotated[bool, typer.Option("--trust-plugins", help="Allow stored plug-ins to run.")] = False,
 ) -> None:
-    store, tasks = Store(location), list[Task]()
+    store, tasks, part = Store(location), list[Task](), flags.parse_shard(shard or "1/1")
+    name = open_study(argument, store, None).name if argument else name
     stored = store.versions("traces") | store.versions("predictions")
     for manifest in pick_studies(store, name):
         if manifest.study is None:
@@ -49,13 +55,16 @@ def analyze(
                 print_err(f"Left out {untrusted:,} runs, as they need the store's plug-in code. See --trust-plugins.")
         if only != "rules":
             tasks += explain_tasks(store, manifest.runs)
-    tasks = pending_tasks(store, tasks)
+    tasks = pending_tasks(store, tasks_of_shard(tasks, *part))
     print_err(f"{len(tasks):,} analyses to do.")
     ended, complete = analyse(store, tasks, max(1, min(jobs or usable_cores(), len(tasks)))), True
     for task, problem in track(ended, "", len(tasks), console=err, transient=True, disable=not err.is_terminal):
-        complete &= not problem
+        if problem:
+            complete = False
+            leave_cause(problem)
         if problem or not err.is_terminal:
             print_err(problem or f"Analysed {task}")
-    build_and_report(store)
-    print_out("The app's pages Remedies and Explanations have the results.")
+    if not shard:
+        build_and_report(store)
+        print_out("The app's pages Remedies and Explanations have the results.")
     raise typer.Exit(0 if complete else flags.EXIT_INCOMPLETE)

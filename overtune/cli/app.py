@@ -18,7 +18,8 @@ from overtune.cli.build import build_and_report
 from overtune.cli.terminal import print_out
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.storage.store import Store
-from overtune_warehouse.reading import NoWarehouseError, Warehouse
+from overtune_warehouse.keeping import NoWarehouseError
+from overtune_warehouse.reading import Warehouse
 
 SETTINGS = {
     "browser.gatherUsageStats": "false",

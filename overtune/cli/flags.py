@@ -1,8 +1,11 @@
 """Arguments that several commands take."""
 
+import re
 from typing import Annotated
 
 import typer
+
+from overtune_runner.core.errors import OvertuneError
 
 DEFAULT_STORE = "results"
 # A scheduler retries on some exit codes and not on others.
@@ -21,3 +24,12 @@ Repetitions = Annotated[
 Jobs = Annotated[int | None, typer.Option(min=1, help="The number of processes. [default: all usable cores]")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Replace = Annotated[bool, typer.Option("--replace", help="Take the place of another study of the same name.")]
+
+
+def parse_shard(shard: str) -> tuple[int, int]:
+    """Return I and N of --shard I/N. Shard 0 is shard N, so that schedulers which count from 0 cover all too."""
+    parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard.strip())
+    index, count = map(int, parts.groups()) if parts else (0, 0)
+    if not count or index > count:
+        raise OvertuneError(f"--shard takes I/N with I from 1 to N, such as 3/40, got {shard!r}.")
+    return index or count, count

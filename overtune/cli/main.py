@@ -10,6 +10,7 @@ from typing import Any
 import typer
 
 from overtune.cli import cluster, flags
+from overtune.cli.cause import leave_cause
 from overtune_runner.core.errors import OvertuneError, UnavailableError
 
 # Each command's module, and its help text. The function has the command's name, or the module's if that is a keyword.
@@ -19,12 +20,13 @@ COMMANDS = {
     "plan": ("plan", "Count a study's runs, fits and shards, and estimate its cost."),
     "stage": ("run", "Check a study, and put its datasets into the store."),
     "status": ("status", "Show which of a study's runs are done, failed and missing."),
-    "build": ("build", "Bring the store's warehouse.duckdb up to date."),
+    "build": ("build", "Bring the store's warehouse up to date."),
     "analyze": ("analyze", "Apply the selection rules and estimators to stored runs, and explain their parameters."),
     "sql": ("sql", "Query the warehouse."),
     "app": ("app", "Browse the findings in a web browser."),
     "report": ("publish", "Write the findings as one HTML file, with figures and tables for a paper."),
     "export": ("publish", "Write a study's compact results, with its settings and versions, for publishing."),
+    "publish": ("publish", "Put a study's report and export into its store, and print its findings and gaps."),
     "experience": ("publish", "Summarize a store's searches, for optimizers that learn from other datasets."),
     "tune": ("tune", "Tune a model for use, and say how good it really is."),
     "predict": ("predict", "Apply a tuned model to new rows, and score it if they have the target."),
@@ -56,4 +58,8 @@ def main() -> None:
         copy_context().run(program, prog_name="overtune")
     except OvertuneError as error:
         print(f"Error: {error}", file=sys.stderr)
+        leave_cause(str(error))
         sys.exit(flags.EXIT_UNAVAILABLE if isinstance(error, UnavailableError) else flags.EXIT_BAD_INPUT)
+    except Exception as error:
+        leave_cause(f"{type(error).__name__}: {error}")
+        raise

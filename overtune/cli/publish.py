@@ -1,5 +1,6 @@
-"""`overtune report`, `overtune export` and `overtune experience`."""
+"""`overtune report`, `overtune export`, `overtune publish` and `overtune experience`."""
 
+import tempfile
 from pathlib import Path, PurePath
 from typing import Annotated, Literal
 
@@ -7,14 +8,20 @@ import typer
 
 from overtune.cli import flags
 from overtune.cli.build import build_and_report
+from overtune.cli.findings import print_findings
 from overtune.cli.outputs import Output
+from overtune.cli.status import describe_gaps
 from overtune.cli.terminal import print_out
-from overtune_runner.execution.opening import pick_study
+from overtune_runner.execution.opening import open_study, pick_study
+from overtune_runner.execution.status import run_statuses
+from overtune_runner.storage.published import published_key, upload_folder
 from overtune_runner.storage.store import Store
+from overtune_runner.study.plan import distinct_runs
+from overtune_warehouse.keeping import WAREHOUSE_KEY
 from overtune_warehouse.output.experience import gather_experience
 from overtune_warehouse.output.export import export_study
 from overtune_warehouse.output.wording import count
-from overtune_warehouse.reading import WAREHOUSE_KEY, Warehouse
+from overtune_warehouse.reading import Warehouse
 
 OutOption = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")]
 
@@ -62,6 +69,27 @@ def export(
     if (out / WAREHOUSE_KEY).exists():
         build_and_report(Store(out))
     print_out(f"Wrote {count(runs, 'run')} to {out} ({size / 1e6:.1f} MB). `overtune app --store {out}` opens it.")
+
+
+def publish(
+    argument: flags.Study, location: flags.Store = flags.DEFAULT_STORE, repetitions: flags.Repetitions = None
+) -> None:
+    from overtune_app.report import write_report
+    from overtune_app.study_view import StudyView
+
+    study = open_study(argument, store := Store(location), repetitions)
+    statuses, place = run_statuses(store, distinct_runs(study)), published_key(study.name)
+    if any(status.state == "done" for status in statuses):
+        build_and_report(store)
+        with tempfile.TemporaryDirectory() as folder:
+            write_report(StudyView(Warehouse(store), study.name), Path(folder, "report"))
+            export_study(store, pick_study(store, study.name), Store(Path(folder, "export")))
+            upload_folder(store, place, Path(folder))
+        print_findings(store, study.name)
+        print_out(f"The report is {store}/{place}/report/report.html, and the export is {store}/{place}/export.")
+        if not store.folder:
+            print_out(f"From a cluster, fetch both with: overtune cluster download {PurePath(place).name}")
+    raise typer.Exit(0 if describe_gaps(statuses) else flags.EXIT_INCOMPLETE)
 
 
 def experience(

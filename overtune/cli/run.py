@@ -1,6 +1,5 @@
 """`overtune run` and `overtune stage`."""
 
-import re
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -14,13 +13,12 @@ from overtune.cli.status import describe_gaps
 from overtune.cli.terminal import err, print_err, print_out
 from overtune_runner.analysis.tasks import forget_analyses
 from overtune_runner.core.dataset import DatasetInfo
-from overtune_runner.core.errors import OvertuneError
 from overtune_runner.execution.opening import limit_repetitions, open_study, source_of
 from overtune_runner.execution.scheduler import execute, usable_cores
 from overtune_runner.execution.staging import check_same_data, stage_study
 from overtune_runner.execution.status import RunStatus, run_statuses
 from overtune_runner.storage.store import Store
-from overtune_runner.study.plan import Run, distinct_runs
+from overtune_runner.study.plan import distinct_runs
 from overtune_runner.study.replacement import Staging
 from overtune_runner.study.shards import cut_shards
 from overtune_runner.study.spec import Study
@@ -50,7 +48,10 @@ def run(
 ) -> None:
     store = Store(location)
     if shard:
-        statuses = run_statuses(store, _runs_of_shard(shard, open_study(argument, store, repetitions)))
+        index, count = flags.parse_shard(shard)
+        statuses = run_statuses(
+            store, cut_shards(distinct_runs(open_study(argument, store, repetitions)), count)[index - 1]
+        )
         raise typer.Exit(0 if describe_gaps(_run_missing(store, statuses, jobs, retry)) else flags.EXIT_INCOMPLETE)
     study, datasets = _stage(store, argument, repetitions, replace)
     check_same_data(statuses := run_statuses(store, distinct_runs(limit_repetitions(study, repetitions))), datasets)
@@ -63,15 +64,6 @@ def run(
 def _stage(store: Store, argument: str, repetitions: int | None, replace: bool) -> tuple[Study, dict[str, DatasetInfo]]:
     study = open_study(argument, store, None, staging=True)
     return study, stage_study(store, study, Staging(source_of(argument), repetitions, replace), _describe, print_err)
-
-
-def _runs_of_shard(shard: str, study: Study) -> list[Run]:
-    parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", shard.strip())
-    index, count = map(int, parts.groups()) if parts else (0, 0)
-    if not count or index > count:
-        raise OvertuneError(f"--shard takes I/N with I from 1 to N, such as 3/40, got {shard!r}.")
-    # Shard 0 is shard N, so that schedulers which count from 0 cover the study too.
-    return cut_shards(distinct_runs(study), count)[index - 1]
 
 
 def _run_missing(store: Store, statuses: list[RunStatus], jobs: int | None, retry: bool) -> list[RunStatus]:

@@ -12,8 +12,9 @@ from overtune.cli import flags
 from overtune.cli.terminal import print_err, print_table
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.storage.store import Store
+from overtune_warehouse.keeping import current_build, warehouse_file
 from overtune_warehouse.output.spreadsheets import to_csv
-from overtune_warehouse.reading import WAREHOUSE_KEY, attach, displayable, first_rows, warehouse_file
+from overtune_warehouse.reading import attach, displayable, first_rows
 
 SHOWN_ROWS = 1000
 ROWS_PER_BATCH = 50_000
@@ -28,7 +29,7 @@ def sql(
 ) -> None:
     store = Store(location)
     # An export comes without a warehouse.
-    if store.versions("studies") and not store.version(WAREHOUSE_KEY):
+    if store.versions("studies") and not current_build(store):
         from overtune.cli.build import build_and_report
 
         build_and_report(store)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from overtune.cli import flags
+from overtune.cli.cause import leave_cause
 from overtune.cli.terminal import print_out, print_table
 from overtune_runner.execution.opening import open_study
 from overtune_runner.execution.status import RunStatus, run_statuses
@@ -48,10 +49,13 @@ def describe_gaps(statuses: list[RunStatus]) -> bool:
     for status in sorted(statuses, key=lambda status: status.state == "missing"):
         if status.state != "done":
             gaps[status.state, str(status.run.group), status.reason].append(status.run.repetition)
-    if gaps:
-        print_out()
-    for (state, group, reason), repetitions in list(gaps.items())[:MAX_GAPS_NAMED]:
-        print_out(f"{state.capitalize()}: {group}, repetition {_ranges(repetitions)}. {reason}".strip())
+    named = [
+        f"{state.capitalize()}: {group}, repetition {_ranges(repetitions)}. {reason}".strip()
+        for (state, group, reason), repetitions in list(gaps.items())[:MAX_GAPS_NAMED]
+    ]
+    if named:
+        print_out("\n".join(["", *named]))
+        leave_cause(f"Runs without a result: {sum(map(len, gaps.values())):,}. {named[0]}")
     if len(gaps) > MAX_GAPS_NAMED:
         print_out(f"... and {len(gaps) - MAX_GAPS_NAMED:,} more. The warehouse's `coverage` table lists them all.")
     if limited := [status.run for status in statuses if status.limit_fired]:

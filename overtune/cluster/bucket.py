@@ -11,13 +11,12 @@ from urllib.parse import urlsplit
 from kubernetes import client
 from kubernetes.stream import portforward
 
+from overtune.cluster.inside import PATIENCE_SECONDS
 from overtune.cluster.kube import NoClusterError, NotFoundError, api_client, core, fetch
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.storage.store import Store
 
 SETTINGS, SECRET = "overtune", "overtune-s3"
-PATIENCE_SECONDS = 10
-S3_VARIABLES = ("AWS_ENDPOINT_URL", "AWS_REGION", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
 
 
 def cluster_settings(namespace: str) -> dict[str, str]:
@@ -42,14 +41,13 @@ def open_bucket(namespace: str, location: str | None) -> Iterator[Store]:
         raise OvertuneError(f"Cannot learn the store from the ConfigMap {namespace}/{SETTINGS}. Give --store.")
     if not location.startswith("s3://"):
         raise OvertuneError(f"Pods cannot reach the folder {location}. The store must be s3://BUCKET/PREFIX.")
-    options = {key.lower(): value for key, value in settings.items() if key in S3_VARIABLES}
     with ExitStack() as stack:
-        endpoint = urlsplit(options.get("aws_endpoint_url", ""))
+        endpoint = urlsplit(settings.get("AWS_ENDPOINT_URL", ""))
         parts = (endpoint.hostname or "").split(".")
         if parts[2:3] == ["svc"]:
             port = stack.enter_context(_forwarded(parts[0], parts[1], endpoint.port or 80))
-            options["aws_endpoint_url"] = f"{endpoint.scheme}://127.0.0.1:{port}"
-        yield Store(location, PATIENCE_SECONDS, options)
+            settings["AWS_ENDPOINT_URL"] = f"{endpoint.scheme}://127.0.0.1:{port}"
+        yield Store(location, PATIENCE_SECONDS, settings)
 
 
 @contextmanager

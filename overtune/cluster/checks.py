@@ -2,47 +2,131 @@
 
 import os
 from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 from kubernetes import client
 
 from overtune.cluster.bucket import SECRET, cluster_credentials, cluster_settings, open_bucket
-from overtune.cluster.kube import NoClusterError, NotFoundError, api_client, core, fetch
+from overtune.cluster.capacity import why_no_node_fits, why_no_volume
+from overtune.cluster.kube import ForbiddenError, NoClusterError, NotFoundError, Resource, api_client, core, fetch
+from overtune.cluster.template import pod_needs, set_parameter
+from overtune.cluster.trial_pod import CONTROLLER_SECONDS, Ending, run_trial_pod
 from overtune.cluster.workflows import connect
 from overtune_runner.core.errors import OvertuneError
+from overtune_runner.data.sources import is_local
+from overtune_runner.execution.opening import open_study, upload_study
+from overtune_runner.storage.conditional_writes import check_conditional_writes
 
-ACCOUNT = "overtune-workflow"
+ACCOUNT, STORE = "overtune-workflow", "app.kubernetes.io/name=seaweedfs"
 APPLY = "Run k8s/configure.sh, then `kubectl apply -k k8s/overlays/NAME`."
 INSTALL_ARGO = "Install Argo Workflows: https://argo-workflows.readthedocs.io/en/latest/installation/"
+RESIZE = "Add a node that fits, or give other parameters, such as -p cpu=500m -p memory=2Gi -p workers=1."
 
 
-def check_cluster(namespace: str, location: str | None, on_line: Callable[[str], None]) -> bool:
-    checks: list[tuple[str, Callable[[], object], str]] = [
-        ("Argo", lambda: connect(namespace).list_ours(), INSTALL_ARGO),
-        ("Your permissions", partial(_may_submit, namespace), "Ask to be bound to the Role overtune-user."),
-        ("Settings", partial(cluster_settings, namespace), APPLY),
-        ("The pods' permissions", partial(_pods_may_report, namespace), APPLY),
-        ("Credentials", partial(_pods_have_credentials, namespace), APPLY),
-        (
-            "Bucket",
-            partial(_bucket_is_writable, namespace, location),
-            "Create it, and grant the policy in docs/cluster.md.",
-        ),
-    ]
-    if not os.environ.get("ARGO_SERVER"):
-        fetch(client.VersionApi(api_client()).get_code)
-    passed = True
-    for title, check, remedy in checks:
+class UnknownError(OvertuneError):
+    """A check cannot be made, which is no fault of the cluster."""
+
+
+@dataclass
+class Checks:
+    """Checks a cluster for a workflow, and for `study` if that is given, or else for the workflow's own study."""
+
+    workflow: Resource
+    study: str | None
+    location: str | None
+    wait_seconds: float
+    on_line: Callable[[str], None]
+    passed: bool = True
+
+    def run(self) -> bool:
+        namespace = self._namespace
+        if not os.environ.get("ARGO_SERVER"):
+            fetch(client.VersionApi(api_client()).get_code)
+        for title, check, remedy in (
+            ("Argo", lambda: connect(namespace).list_ours(), INSTALL_ARGO),
+            ("Your permissions", partial(_may_submit, namespace), "Ask to be bound to the Role overtune-user."),
+            ("Settings", partial(cluster_settings, namespace), APPLY),
+            ("The pods' permissions", partial(_pods_may_report, namespace), APPLY),
+            ("Credentials", partial(_pods_have_credentials, namespace), APPLY),
+            ("Volume", partial(_claims_are_bound, namespace), "Add a default storage class, or use your own bucket."),
+            ("Bucket", self._bucket, "docs/cluster.md says what the bucket needs."),
+            ("Controller", self._controller, f"Start Argo's controller, and let it watch the namespace {namespace}."),
+            ("Nodes", self._nodes, RESIZE),
+            ("A trial pod", self._pod, "Check the image's name and platform, and the pods' way to the bucket."),
+            ("Data", self._data, "Run `overtune cluster upload STUDY` on a machine that reaches OpenML."),
+        ):
+            self._report(title, check, remedy)
+        return self.passed
+
+    def _report(self, title: str, check: Callable[[], object], remedy: str) -> None:
         try:
             check()
-            on_line(f"ok       {title}")
+            self.on_line(f"ok       {title}")
         except NoClusterError:
-            on_line(f"unknown  {title}: this check needs a kubeconfig.")
+            self.on_line(f"unknown  {title}: this check needs a kubeconfig.")
+        except UnknownError as error:
+            self.on_line(f"unknown  {title}: {error}")
         except OvertuneError as error:
-            passed = False
+            self.passed = False
             refused = title == "Argo" and not isinstance(error, NotFoundError)
-            on_line(f"MISSING  {title}: {error}" + ("" if refused else f"\n         {remedy}"))
-    return passed
+            self.on_line(f"MISSING  {title}: {error}" + ("" if refused else f"\n         {remedy}"))
+
+    @property
+    def _namespace(self) -> str:
+        return str(self.workflow["metadata"]["namespace"])
+
+    def _bucket(self) -> None:
+        with open_bucket(self._namespace, self.location) as store:
+            store.versions("submitted")
+            check_conditional_writes(store)
+
+    @cached_property
+    def _trial(self) -> Ending | None:
+        """How far a trial pod gets, or None if an earlier fault leaves no point in trying."""
+        if not self.passed:
+            return None
+        given = []
+        with open_bucket(self._namespace, self.location) as store:
+            set_parameter(self.workflow, "store", store.location)
+            if self.study:
+                study = open_study(self.study, store, None)
+                set_parameter(self.workflow, "study", upload_study(store, study))
+                given = [f"--given={key}" for key, spec in study.datasets.items() if spec.openml and is_local(spec)]
+        self.on_line(f"         Starting a trial pod, and waiting up to {self.wait_seconds:.0f} s for it.")
+        arguments = [*given, "{{workflow.parameters.study}}"]
+        return run_trial_pod(connect(self._namespace), self.workflow, arguments, self.wait_seconds)
+
+    def _ending(self, *too_early: str) -> Ending:
+        if self._trial is None or self._trial.stage in too_early:
+            raise UnknownError("this check needs the faults above to be fixed.")
+        return self._trial
+
+    def _controller(self) -> None:
+        if self._ending().stage == "no controller":
+            raise OvertuneError(f"no controller took up a workflow within {CONTROLLER_SECONDS} s.")
+
+    def _nodes(self) -> None:
+        # A pod that found a node settles it, as some clusters add nodes on demand.
+        if self._trial and self._trial.stage not in ("no controller", "no node"):
+            return
+        # The scheduler also knows what other pods have taken.
+        refusal = self._trial and self._trial.message
+        try:
+            fault = why_no_node_fits(fetch(core().list_node)["items"], pod_needs(self.workflow)) or refusal
+        except (ForbiddenError, NoClusterError):
+            if not (fault := refusal):
+                raise UnknownError("you may not list the nodes.") from None
+        if fault:
+            raise OvertuneError(fault)
+
+    def _pod(self) -> None:
+        if (ending := self._ending("no controller", "no node")).stage == "no pod":
+            raise OvertuneError(ending.message)
+
+    def _data(self) -> None:
+        if (ending := self._ending("no controller", "no node", "no pod")).stage == "no data":
+            raise OvertuneError(ending.message)
 
 
 def _may_submit(namespace: str) -> None:
@@ -73,7 +157,14 @@ def _pods_have_credentials(namespace: str) -> None:
         raise OvertuneError(f"the secret {SECRET} lacks {' and '.join(sorted(lacking))}.")
 
 
-def _bucket_is_writable(namespace: str, location: str | None) -> None:
-    with open_bucket(namespace, location) as store:
-        store.write("submitted/check", b"")
-        store.versions("submitted")
+def _claims_are_bound(namespace: str) -> None:
+    def classes() -> list[Resource]:
+        return list(fetch(client.StorageV1Api(api_client()).list_storage_class)["items"])
+
+    try:
+        claims = fetch(core().list_namespaced_persistent_volume_claim, namespace, label_selector=STORE)["items"]
+        fault = why_no_volume(claims, classes)
+    except ForbiddenError:
+        raise UnknownError("you may not list volume claims and storage classes.") from None
+    if fault:
+        raise OvertuneError(fault)

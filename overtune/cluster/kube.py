@@ -18,6 +18,10 @@ class NotFoundError(OvertuneError):
     pass
 
 
+class ForbiddenError(OvertuneError):
+    pass
+
+
 class NoClusterError(OvertuneError):
     pass
 
@@ -56,7 +60,9 @@ def call(method: Callable[..., Any], *arguments: Any, **options: Any) -> bytes:
         return bytes(body)
     text = body.decode(errors="replace") if isinstance(body, bytes) else str(body)
     message = json.loads(text).get("message", text) if text.startswith("{") else text.strip()[:200]
-    raise (NotFoundError if status == 404 else OvertuneError)(f"The cluster answers {status}: {message}")
+    raise {403: ForbiddenError, 404: NotFoundError}.get(status, OvertuneError)(
+        f"The cluster answers {status}: {message}"
+    )
 
 
 def fetch(method: Callable[..., Any], *arguments: Any, **options: Any) -> Resource:

@@ -11,6 +11,7 @@ from overtune.cluster.workflows import Workflows, connect
 from overtune_runner.core.errors import OvertuneError
 
 MAX_SHARDS_NAMED = 20
+STEPS = ("stage", "plan", "shard", "analyze", "build", "publish")
 
 
 def workflow_status(namespace: str, name: str | None) -> tuple[str, list[tuple[str, str, int]], list[str]]:
@@ -24,7 +25,7 @@ def workflow_status(namespace: str, name: str | None) -> tuple[str, list[tuple[s
     steps = [node for node in nodes.values() if node["type"] == "Retry"]
     shards = [step for step in steps if step["templateName"] == "shard"]
     rows, problems = [], []
-    for template in ("stage", "plan", "shard", "build", "report"):
+    for template in STEPS:
         if own := [step for step in steps if step["templateName"] == template]:
             phases = Counter(step["phase"].lower() for step in own)
             if template == "shard" and (waiting := int(_shard(shards[0]).partition("/")[2]) - len(shards)):
@@ -35,8 +36,13 @@ def workflow_status(namespace: str, name: str | None) -> tuple[str, list[tuple[s
         attempts = _attempts(step, nodes)
         title = f"shard {_shard(step)}" if step in shards else step["templateName"]
         problems.append(f"Failed: {title}: {(attempts[-1] if attempts else step).get('message', '')}")
+    retried = (_attempts(step, nodes) for step in steps if step["phase"] == "Running")
+    failures = ([one for one in attempts if one["phase"] in ("Failed", "Error")] for attempts in retried)
+    causes = {f"Trying again after: {failed[-1].get('message', '')}" for failed in failures if failed}
     pending = {f"Waiting: {n['message']}" for n in nodes.values() if n["phase"] == "Pending" and n.get("message")}
-    return heading, rows, [*problems, *pending]
+    if status.get("phase") == "Succeeded":
+        problems.append("`overtune cluster logs` prints the findings, and `overtune cluster download` gets the report.")
+    return heading, rows, [*problems, *sorted(causes)[:MAX_SHARDS_NAMED], *pending]
 
 
 def log_lines(namespace: str, name: str | None, tail: int) -> Iterator[str]:
@@ -46,7 +52,7 @@ def log_lines(namespace: str, name: str | None, tail: int) -> Iterator[str]:
         yield (line if pod == previous else f"== {pod}\n{line}")
         previous = pod
     if previous is None:
-        yield ("No pod has a log. Pods are removed as they succeed.")
+        yield ("No pod has a log. All but the last are removed as they succeed.")
 
 
 def _find(workflows: Workflows, name: str | None) -> Resource:

@@ -29,6 +29,9 @@ class ThroughKubernetes:
     def get(self, name: str) -> Resource:
         return fetch(self._api.get_namespaced_custom_object, *self._kind, name)
 
+    def delete(self, name: str) -> None:
+        call(self._api.delete_namespaced_custom_object, *self._kind, name)
+
     def list_ours(self) -> list[Resource]:
         return list(fetch(self._api.list_namespaced_custom_object, *self._kind, label_selector=OURS)["items"])
 
@@ -68,6 +71,9 @@ class ThroughArgoServer:
 
     def get(self, name: str) -> Resource:
         return fetch(self._api.get_workflow, self._namespace, name)
+
+    def delete(self, name: str) -> None:
+        call(self._api.delete_workflow, self._namespace, name)
 
     def list_ours(self) -> list[Resource]:
         return fetch(self._api.list_workflows, self._namespace, list_options_label_selector=OURS).get("items") or []

@@ -13,7 +13,8 @@ from browser import select, serving_app
 from overtune_app.following import MIN_REST_SECONDS, Follower
 from overtune_runner.storage.store import Store
 from overtune_warehouse.build.warehouse import build_warehouse
-from overtune_warehouse.reading import WAREHOUSE_KEY, Warehouse
+from overtune_warehouse.keeping import WAREHOUSE_KEY
+from overtune_warehouse.reading import Warehouse
 from support import ROOT, study_of, wait_until
 from visiting import main_of, selection, visit
 

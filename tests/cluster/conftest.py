@@ -32,8 +32,8 @@ def manifests(tmp_path_factory):
 def installed(kubectl, manifests):
     if kubectl("get", "namespace", "overtune", "--ignore-not-found"):
         pytest.exit("The namespace overtune exists. These tests create and delete it, so use a cluster without one.", 1)
-    subprocess.run([manifests / "configure.sh", "minio", os.environ["OVERTUNE_TEST_IMAGE"]], check=True)
-    kubectl("apply", "-k", manifests / "overlays/minio")
+    subprocess.run([manifests / "configure.sh", "seaweedfs", os.environ["OVERTUNE_TEST_IMAGE"]], check=True)
+    kubectl("apply", "-k", manifests / "overlays/seaweedfs")
     try:
         kubectl("rollout", "status", "deployment", "--timeout=180s")
         yield

@@ -2,6 +2,7 @@ import json
 import os
 import re
 import subprocess
+from itertools import count
 
 import polars as pl
 import pytest
@@ -13,17 +14,18 @@ from overtune.cluster.bucket import cluster_credentials, cluster_settings, open_
 from overtune_runner.space.learners import LEARNERS
 from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
-from support import ROOT, messy_frame, overtune, wait_until, write_study
+from support import ROOT, SHARED, messy_frame, needs_shared, overtune, wait_until, write_study
 
 pytestmark = pytest.mark.cluster
 WORKFLOW = ROOT / "argo/full_study.yaml"
+POD_NUMBERS = count()
 
 
 class Steps:
     """Runs a stored Workflow's own containers as pods, as Argo's controller would."""
 
     def __init__(self, kubectl, name):
-        self.kubectl, self.name, self.started = kubectl, name, 0
+        self.kubectl, self.name = kubectl, name
         self.spec = json.loads(kubectl("get", "workflow", name, "-o", "json"))["spec"]
         self.values = {
             f"workflow.parameters.{p['name']}": p.get("value")
@@ -34,13 +36,16 @@ class Steps:
     def start(self, template, changes=None, **inputs):
         values = self.values | {f"inputs.parameters.{key}": value for key, value in inputs.items()}
         container = next(t["container"] for t in self.spec["templates"] if t["name"] == template)
-        container = json.loads(re.sub(r"{{(.*?)}}", lambda match: values[match[1]], json.dumps(container)))
+        container, patch = (
+            yaml.safe_load(re.sub(r"{{(.*?)}}", lambda match: values[match[1]], text))
+            for text in (json.dumps(container), self.spec["podSpecPatch"])
+        )
+        container |= next(one for one in patch["containers"] if one["name"] == "main")
         # So that pods and this machine round alike.
         container["env"] += [{"name": k, "value": v} for k, v in os.environ.items() if k.startswith("OPENBLAS_")]
-        self.started += 1
-        metadata = {"name": f"{template}-{self.started}", "labels": {"workflows.argoproj.io/workflow": self.name}}
+        metadata = {"name": f"{template}-{next(POD_NUMBERS)}", "labels": {"workflows.argoproj.io/workflow": self.name}}
         spec = {key: self.spec[key] for key in ("serviceAccountName", "securityContext", "volumes")}
-        spec |= {"restartPolicy": "Never", "containers": [container | {"name": "main"} | (changes or {})]}
+        spec |= {"restartPolicy": "Never", "containers": [container | (changes or {})]}
         self.kubectl(
             "create", "-f", "-", manifest={"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
         )
@@ -52,6 +57,7 @@ class Steps:
         exit_code = wait_until(lambda: self.kubectl("get", "pod", pod, "-o", path), 240)
         log = self.kubectl("logs", pod)
         assert int(exit_code) == code, log
+        self.cause = self.kubectl("get", "pod", pod, "-o", path.replace("exitCode", "message"))
         return log
 
 
@@ -80,12 +86,15 @@ def test_the_server_accepts_the_workflow_and_every_overlay(installed, kubectl, m
         assert list(built["ServiceAccount", "overtune-workflow"]["metadata"].get("annotations", {}).values()) == role
 
 
-def test_check_passes_and_notices_a_missing_binding_or_bucket(installed, kubectl, manifests):
-    assert overtune("cluster", "check").stdout.count("ok  ") == 6
+def test_check_notices_a_missing_controller_binding_bucket_or_node(installed, kubectl, manifests):
+    # These tests bring no controller.
+    printed = overtune("cluster", "check", code=3).stdout
+    assert re.findall(r"MISSING  (.*?):", printed) == ["Controller"] and printed.count("ok  ") == 8
+    assert not kubectl("get", "workflows", "-o", "name")
     kubectl("delete", "rolebinding", "overtune-workflow")
-    printed = overtune("cluster", "check", "--store", "s3://absent/x", code=3).stdout
-    kubectl("apply", "-k", manifests / "overlays/minio")
-    assert re.findall(r"MISSING  (.*?):", printed) == ["The pods' permissions", "Bucket"]
+    printed = overtune("cluster", "check", "--store", "s3://absent/x", "-p", "cpu=999", code=3).stdout
+    kubectl("apply", "-k", manifests / "overlays/seaweedfs")
+    assert re.findall(r"MISSING  (.*?):", printed) == ["The pods' permissions", "Bucket", "Nodes"]
     assert not any(secret in printed for secret in cluster_credentials("overtune").values())
 
 
@@ -96,10 +105,8 @@ def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path,
     settings = {"optimizers": ["random", "bo"], "learners": [*LEARNERS, f"{ROOT}/examples/svm.py:SVM"]}
     study = write_study(tmp_path, datasets=datasets, repetitions=8, iterations=24, **settings)
     overtune("run", study, cwd=tmp_path)
-    name = re.search(r"as (overtune-\w+)", overtune("cluster", "submit", study).stdout)[1]
-    assert name in overtune("cluster", "status").stdout
-
-    steps, port = Steps(kubectl, name), free_port()
+    steps, port = submitted(kubectl, study), free_port()
+    assert steps.name in overtune("cluster", "status").stdout
     steps.run("stage")
     assert json.loads(steps.run("plan"))["shards"] == 2
     # Workers follow a real quota, which is below the node's cores.
@@ -121,12 +128,16 @@ def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path,
         kubectl("delete", "pod", victim, "--grace-period=1")
         survivors = bucket.versions("traces")
         assert len(survivors) < 8
-        assert "Missing: mine.csv" in steps.run("report", code=3)
+        assert "Missing: mine.csv" in steps.run("publish", code=3) and "Missing: mine.csv" in steps.cause
         assert "Missing: mine.csv" in overtune("cluster", "logs").stdout
         for shard in ("1/2", "2/2"):
             steps.run("shard", shard=shard)
+        steps.run("analyze", shard="1/16")
         steps.run("build")
-        steps.run("report")
+        assert "s3://overtune/results/published/test/report/report.html" in steps.run("publish")
+        overtune("cluster", "download", cwd=tmp_path)
+        assert "16 of 16 runs" in (tmp_path / "test/report/report.html").read_text()
+        assert len(Warehouse(bucket).query("FROM estimates"))
 
         assert survivors.items() < bucket.versions("traces").items()
         remote, local = Warehouse(bucket), Warehouse(Store(tmp_path / "results"))
@@ -139,6 +150,49 @@ def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path,
             assert_frame_equal(ours, theirs)
         # The page that is already open picks the warehouse up by itself.
         page.get_by_text("16 of 16 runs").wait_for(timeout=90_000)
+
+
+def submitted(kubectl, study, *options):
+    return Steps(kubectl, re.search(r"as (overtune-\w+)", overtune("cluster", "submit", study, *options).stdout)[1])
+
+
+def test_a_pod_without_the_key_reads_nothing_from_any_port_of_the_store(installed, kubectl, tmp_path):
+    steps = submitted(kubectl, write_study(tmp_path, datasets=[{"builtin": "iris"}]))
+    with open_bucket("overtune", None) as bucket:
+        bucket.write("private", b"the results")
+    address = kubectl("get", "pods", "-l", "app.kubernetes.io/name=seaweedfs", "-o", "jsonpath={..podIP}")
+    script = (ROOT / "tests/cluster/without_key.py").read_text()
+    answers = json.loads(
+        steps.run("plan", changes={"command": ["python", "-c", script], "args": [address], "envFrom": []})
+    )
+    assert answers == {"8333": {"http": [403, 403, 403], "grpc": False}, "18333": {"http": [], "grpc": False}}
+
+
+def test_a_trial_that_outgrows_its_pod_fails_and_the_shard_goes_on(installed, kubectl, tmp_path):
+    learner = f"{ROOT}/tests/cluster/greedy.py:Greedy"
+    settings = {"optimizers": "random", "learners": ["DecisionTree", learner], "repetitions": 2, "iterations": 5}
+    study = write_study(tmp_path, name="greedy", datasets=[{"builtin": "iris"}], **settings)
+    steps = submitted(kubectl, study, "-p", "memory=1500Mi", "--store", "s3://overtune/greedy")
+    steps.run("stage")
+    assert "A limit on time or memory fired in 2 of 2 runs" in steps.run("shard", shard="1/1")
+
+
+@needs_shared
+def test_datasets_that_are_uploaded_spare_the_pods_openml(installed, kubectl, tmp_path):
+    study = write_study(tmp_path, name="offline", datasets=[31, 54], repetitions=1, iterations=2)
+    steps = submitted(kubectl, study)
+    check = {"args": ["cluster", "check-inside", steps.values["workflow.parameters.study"]]}
+    steps.run("plan", code=2, changes=check)
+    assert "cannot reach OpenML, and the bucket lacks 2 of the 2 datasets" in steps.cause
+    overtune("cluster", "upload", study, OVERTUNE_DATASETS=str(SHARED / "datasets"), AWS_SESSION_TOKEN="the-users-own")
+    steps.run("plan", changes=check)
+
+
+def test_the_users_role_lets_them_remove_a_workflow(installed, kubectl):
+    kubectl("create", "rolebinding", "someone", "--role=overtune-user", "--user=someone")
+    name = kubectl("create", "-f", WORKFLOW, "--as=someone", "-o", "jsonpath={.metadata.name}")
+    subprocess.run(["argo", "-n", "overtune", "delete", name, "--as=someone"], check=True)
+    assert name not in kubectl("get", "workflows")
 
 
 def test_the_commands_work_through_argo_server(installed, kubectl, tmp_path, free_port):

@@ -44,7 +44,13 @@ def store(tmp_path_factory):
         },
     ]
     overtune("run", write_study(folder, **common, experiments=experiments), "--store", folder / "store")
-    overtune("analyze", "--store", folder / "store")
+    # Every test below then shows that the shards cover all the work between them.
+    for shard in ("0/2", "1/2"):
+        assert (
+            "Analysed"
+            in overtune("analyze", folder / "study.yaml", "--shard", shard, "--store", folder / "store").stderr
+        )
+    assert overtune("analyze", "--store", folder / "store").stderr.startswith("0 analyses to do")
     return folder / "store"
 
 

@@ -6,6 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from benchmarks.synthetic import fill_store
+from overtune_runner.storage.published import download_folder, find_published, published_key
 from overtune_runner.storage.store import Store
 from overtune_runner.study.manifest import read_manifests
 from overtune_runner.study.plan import distinct_runs
@@ -13,7 +14,7 @@ from overtune_runner.study.reading import read_study
 from overtune_warehouse.build.traces import Traces
 from overtune_warehouse.build.warehouse import build_warehouse
 from overtune_warehouse.reading import Warehouse
-from support import ROOT, overtune, study_of
+from support import ROOT, in_process, overtune, study_of, write_study
 
 STUDY = study_of(datasets=[{"openml": 31, "name": "<script>x</script>"}, 531], iterations=15, repetitions=3, seed=4)
 
@@ -65,3 +66,20 @@ def test_the_demo_is_the_whole_of_three_shipped_studies_and_small():
     assert set(pl.read_parquet(demo / "studies/*.parquet")["run_id"]) == planned
     assert all(map(Traces(Store(demo)).version, planned))
     assert sum(file.stat().st_size for file in demo.rglob("*")) < 5_000_000
+
+
+@pytest.mark.slow
+def test_publish_leaves_what_report_and_export_write_and_names_the_gaps(tmp_path):
+    file = write_study(tmp_path, name="../a b", datasets=[31], iterations=5, repetitions=2)
+    store, place = Store(tmp_path / "results"), published_key("../a b")
+    assert re.fullmatch(r"published/[\w-]+", place) and place != published_key("../a?b")
+    assert "Missing" in in_process("publish", file, code=3, cwd=tmp_path)
+    fill_store(store, read_study(file))
+    store.write(f"{place}/export/outdated", b"")
+    printed = in_process("publish", file, cwd=tmp_path)
+    assert "Is the tuned validation score too optimistic?" in printed and f"{place}/report/report.html" in printed
+    for command in ("report", "export"):
+        in_process(command, "--out", f"own/{command}", cwd=tmp_path)
+    download_folder(store, find_published(store, None), tmp_path / "fetched")
+    ours, theirs = ({p.relative_to(f) for p in f.rglob("[!.]*")} for f in (tmp_path / "fetched", tmp_path / "own"))
+    assert ours == theirs

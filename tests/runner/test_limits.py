@@ -6,6 +6,7 @@ from threading import Event
 import psutil
 import pytest
 
+from overtune_runner.execution.memory import USABLE_SHARE, SharedMemory
 from overtune_runner.execution.messages import Crashed
 from overtune_runner.execution.supervisor import Supervisor
 from overtune_runner.storage.trace import trials_table
@@ -47,6 +48,16 @@ def test_each_fault_costs_one_trial_and_the_run_goes_on(supervise, tmp_path):
     assert [t.outcome.status for t in trials] == ["ok", "timeout", "timeout", "memory", "error", "ok"]
     assert all(trial.outcome.val is None for trial in trials[1:5])
     assert not psutil.pid_exists(int((tmp_path / "marker").read_text()))
+
+
+def test_when_a_container_is_nearly_full_its_largest_worker_yields():
+    memory, gigabyte = SharedMemory((psutil.Process().memory_info().rss + 5e9) / USABLE_SHARE), 10**9
+    assert not memory.must_yield("a", 4 * gigabyte)
+    assert not memory.must_yield("b", 2 * gigabyte)
+    assert memory.must_yield("a", 4 * gigabyte)
+    memory.forget("a")
+    assert not memory.must_yield("b", 4 * gigabyte)
+    assert not SharedMemory(None).must_yield("a", 999 * gigabyte)
 
 
 @pytest.mark.slow

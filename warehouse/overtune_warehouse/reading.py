@@ -1,23 +1,17 @@
 """Opens a store's warehouse for reading."""
 
-import os
-import tempfile
 from itertools import chain, count
 from pathlib import Path
-from threading import Lock
 from typing import Any
 
 import duckdb
 import polars as pl
 import pyarrow as pa
-from platformdirs import user_cache_path
 
-from overtune_runner.core.errors import OvertuneError
-from overtune_runner.core.ids import digest
 from overtune_runner.storage.store import Store
 from overtune_warehouse import models
+from overtune_warehouse.keeping import NoWarehouseError, warehouse_file
 
-WAREHOUSE_KEY = "warehouse.duckdb"
 SCHEMA_QUERY = """
     SELECT table_name AS "table", t.comment AS table_comment, column_name AS "column", data_type AS type, c.comment
     FROM duckdb_columns() c
@@ -28,30 +22,6 @@ SCHEMA_QUERY = """
 """
 INTEGERS = {sign + size for sign in ("", "u") for size in ("tinyint", "smallint", "integer", "bigint")}
 PLAIN_TYPES = {"boolean", "varchar", "float", "double", "decimal", "hugeint", *INTEGERS}
-_downloading = Lock()
-
-
-class NoWarehouseError(OvertuneError):
-    pass
-
-
-def warehouse_file(store: Store) -> Path:
-    """Return the local path of the current warehouse. A bucket's warehouse is downloaded once per build."""
-    with _downloading:
-        if (version := store.version(WAREHOUSE_KEY)) is None:
-            raise NoWarehouseError(f"{store} has no warehouse yet. `overtune run STUDY` or `overtune build` makes it.")
-        if store.folder:
-            return store.folder / WAREHOUSE_KEY
-        folder = user_cache_path("overtune") / digest(os.environ.get("AWS_ENDPOINT_URL"), store.location)
-        file = folder / f"{digest(version)}.duckdb"
-        if not file.exists():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder) as partial:
-                store.download(WAREHOUSE_KEY, Path(partial, "download"))
-                for outdated in folder.glob("*.duckdb"):
-                    outdated.unlink(missing_ok=True)
-                Path(partial, "download").replace(file)
-        return file
 
 
 def attach(file: Path, **config: Any) -> duckdb.DuckDBPyConnection:

@@ -8,7 +8,8 @@ from overtune_app.sandbox_child import MAX_ROWS
 from overtune_app.study_view import StudyView
 from overtune_app.widgets import choose, note, prose, show_table
 from overtune_runner.core.errors import OvertuneError
-from overtune_warehouse.reading import SCHEMA_QUERY, WAREHOUSE_KEY, warehouse_file
+from overtune_warehouse.keeping import current_build, warehouse_file
+from overtune_warehouse.reading import SCHEMA_QUERY
 
 EXAMPLES = {
     "Selected MOE by optimizer": """\
@@ -93,7 +94,7 @@ def _edit_query() -> str:
 
 def _answer(view: StudyView, query: str) -> pl.DataFrame | OvertuneError:
     """Return the query's rows or its error. It runs again only after Run or a new build, and not for a look-up."""
-    asked = query, view.warehouse.store.version(WAREHOUSE_KEY)
+    asked = query, current_build(view.warehouse.store)
     if st.session_state.get("answer", [None])[0] != asked:
         try:
             st.session_state["answer"] = asked, run_query(warehouse_file(view.warehouse.store), query)

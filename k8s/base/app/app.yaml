@@ -40,7 +40,8 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 768Mi}
+            # The disk holds the warehouse, and the next one while that is downloaded.
+            requests: {cpu: 100m, memory: 512Mi, ephemeral-storage: 5Gi}
             limits: {memory: 4Gi}
           securityContext:
             allowPrivilegeEscalation: false

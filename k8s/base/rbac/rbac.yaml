@@ -29,10 +29,10 @@ metadata:
 rules:
   - apiGroups: [argoproj.io]
     resources: [workflows]
-    verbs: [create, get, list, watch]
+    verbs: [create, get, list, watch, delete]
   - apiGroups: [""]
-    resources: [pods, pods/log, services]
-    verbs: [get, list]
+    resources: [pods, pods/log, services, persistentvolumeclaims]
+    verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [pods/portforward]
     verbs: [create, get]

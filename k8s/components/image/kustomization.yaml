@@ -6,3 +6,13 @@ replacements:
     targets:
       - select: {kind: Deployment, name: overtune-app}
         fieldPaths: ["spec.template.spec.containers.[name=app].image"]
+  - source: {kind: ConfigMap, name: overtune, fieldPath: data.IMAGE_PULL_POLICY}
+    targets:
+      - select: {kind: Deployment, name: overtune-app}
+        fieldPaths: ["spec.template.spec.containers.[name=app].imagePullPolicy"]
+  # Each call of configure.sh restarts the app, which then has the new settings and the image that the tag now names.
+  - source: {kind: ConfigMap, name: overtune, fieldPath: data.CONFIGURATION_ID}
+    targets:
+      - select: {kind: Deployment, name: overtune-app}
+        fieldPaths: ["spec.template.metadata.annotations.[overtune/configuration]"]
+        options: {create: true}

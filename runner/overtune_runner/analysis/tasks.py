@@ -12,6 +12,7 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from overtune_runner.core.errors import OvertuneError
+from overtune_runner.core.ids import derive_seed
 from overtune_runner.data.staging import staged_table
 from overtune_runner.data.table import Table
 from overtune_runner.execution.scheduler import make_job
@@ -80,6 +81,10 @@ class ExplainTask:
     def __str__(self) -> str:
         return f"the parameters on {self.title}"
 
+    @property
+    def key(self) -> str:
+        return explanation_key(self.run_ids, next(iter(EXPLANATION_SCHEMAS)))
+
     def is_done(self, store: Store, listed: Collection[str]) -> bool:
         keys = {explanation_key(self.run_ids, name): schema for name, schema in EXPLANATION_SCHEMAS.items()}
         return all(key in listed and read_table(store, key, schema) is not None for key, schema in keys.items())
@@ -103,6 +108,11 @@ def explain_tasks(store: Store, planned: pa.Table) -> list[Task]:
     ]
 
 
+def tasks_of_shard(tasks: list[Task], index: int, count: int) -> list[Task]:
+    """Return one of `count` shares. A task's share depends on nothing else, so shards may start at any time."""
+    return [task for task in tasks if derive_seed(task.key) % count == index % count]
+
+
 def pending_tasks(store: Store, tasks: list[Task]) -> list[Task]:
     listed = store.versions("analyses") | store.versions("explanations")
     return [task for task in tasks if not task.is_done(store, listed)]
@@ -118,15 +128,20 @@ def analyse(store: Store, tasks: list[Task], jobs: int) -> Iterator[tuple[Task, 
 def _compute(location: str, task: Task) -> tuple[Task, str | None]:
     try:
         with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-            task.compute(Store(location))
+            task.compute(_store(location))
     except parquet.CorruptFileError as error:
         return task, f"{error} `overtune run` redoes it."
     return task, None
 
 
 @lru_cache(maxsize=1)
+def _store(location: str) -> Store:
+    return Store(location)
+
+
+@lru_cache(maxsize=1)
 def _table(location: str, dataset: DatasetSpec) -> Table:
-    return staged_table(Store(location), dataset, offline=True)
+    return staged_table(_store(location), dataset, offline=True)
 
 
 def forget_analyses(store: Store, run_ids: set[str]) -> None:

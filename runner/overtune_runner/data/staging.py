@@ -17,8 +17,7 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
     """Return the store's copy of a dataset. Load it again if it is missing or damaged, unless `offline`."""
     if spec.is_benchmark:
         return load_source(spec)
-    key = f"datasets/{spec.key}.parquet"
-    if content := store.read(key):
+    if content := store.read(key := _key(spec)):
         with suppress(CorruptFileError):
             table = Table.from_parquet(content, key)
             # A file counts by its content, so this copy may have been made under another name.
@@ -29,6 +28,14 @@ def staged_table(store: Store, spec: DatasetSpec, offline: bool = False) -> Tabl
         table = load_source(spec)
     store.write(key, table.to_parquet())
     return table
+
+
+def is_staged(store: Store, spec: DatasetSpec) -> bool:
+    return store.version(_key(spec)) is not None
+
+
+def _key(spec: DatasetSpec) -> str:
+    return f"datasets/{spec.key}.parquet"
 
 
 @contextmanager

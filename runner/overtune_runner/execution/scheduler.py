@@ -12,6 +12,7 @@ from overtune_runner.core.metrics import STORED_METRICS
 from overtune_runner.core.scoring import Scorer
 from overtune_runner.data.staging import staged_table
 from overtune_runner.data.table import Table
+from overtune_runner.execution.memory import SharedMemory, container_limit
 from overtune_runner.execution.messages import Crashed, Job
 from overtune_runner.execution.results import write_crash, write_trace
 from overtune_runner.execution.sharing import Assignment, RunQueue
@@ -44,7 +45,7 @@ def make_job(run: Run, table: Table, store: Store | None = None) -> Job:
 
 def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> None:
     """Execute runs whose datasets are staged. No worker outlives an exception, including Ctrl-C."""
-    queue, stop, lock = RunQueue(runs), Event(), Lock()
+    queue, stop, lock, memory = RunQueue(runs), Event(), Lock(), SharedMemory(container_limit())
     # Runs start in the plan's order, but the last dataset's followers can come after the next one's first run.
     load = lru_cache(maxsize=2)(partial(staged_table, store, offline=True))
 
@@ -56,7 +57,7 @@ def execute(store: Store, runs: list[Run], jobs: int, progress: Progress) -> Non
             return next_up, replace(job, shared=next_up.shared, smaller_val_sizes=next_up.smaller_val_sizes)
 
     def keep_one_worker_busy() -> None:
-        supervisor = Supervisor(stop)
+        supervisor = Supervisor(stop, memory=memory)
         try:
             for assignment, job in iter(next_job, None):
                 run = assignment.run

@@ -8,6 +8,7 @@ from threading import Event
 
 from overtune_runner.core.trial import Failure, Outcome
 from overtune_runner.core.types import Config
+from overtune_runner.execution.memory import SharedMemory
 from overtune_runner.execution.messages import Crashed, Evaluated, Finished, Fitting, Job, Validated
 from overtune_runner.execution.process import WorkerProcess
 from overtune_runner.study.spec import Limits
@@ -32,13 +33,16 @@ class _Stage:
 
 
 class Supervisor:
-    def __init__(self, stop: Event, module: str = "overtune_runner.execution.worker") -> None:
-        self._stop, self._module = stop, module
+    def __init__(
+        self, stop: Event, module: str = "overtune_runner.execution.worker", memory: SharedMemory | None = None
+    ) -> None:
+        self._stop, self._module, self._memory = stop, module, memory or SharedMemory(None)
         self._worker: WorkerProcess | None = None
         self._stage: _Stage | None = None
 
     def close(self) -> tuple[int, str]:
         worker, self._worker = self._worker, None
+        self._memory.forget(self)
         return worker.close() if worker else (0, "")
 
     def run(self, job: Job, limits: Limits, on_trial: Callable[[], None]) -> Finished | Crashed:
@@ -93,12 +97,13 @@ class Supervisor:
                     return ending
         raise StoppedError
 
-    @staticmethod
-    def _breach(stage: _Stage, worker: WorkerProcess, limits: Limits, idle_memory: int) -> Failure | None:
+    def _breach(self, stage: _Stage, worker: WorkerProcess, limits: Limits, idle_memory: int) -> Failure | None:
         cpu_seconds, memory = worker.usage()
         spent = cpu_seconds - stage.cpu_start
         if memory - idle_memory > limits.trial_memory:
             failure = Failure("memory", f"Over the limit of {limits.trial_memory.human_readable(decimal=True)}.")
+        elif self._memory.must_yield(self, memory):
+            failure = Failure("memory", "The container that runs the trials had too little memory left.")
         elif spent > limits.trial_seconds:
             failure = Failure("timeout", f"Over the limit of {limits.trial_seconds:g} CPU seconds.")
         elif stage.wall_seconds > WALL_FACTOR * limits.trial_seconds + WALL_GRACE_SECONDS:

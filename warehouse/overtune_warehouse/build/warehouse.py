@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import duckdb
@@ -24,7 +24,15 @@ from overtune_warehouse import models
 from overtune_warehouse.build.ingest import make_batch
 from overtune_warehouse.build.load_analyses import load_analyses, load_explanations
 from overtune_warehouse.build.traces import Traces
-from overtune_warehouse.reading import WAREHOUSE_KEY, NoWarehouseError, attach, warehouse_file
+from overtune_warehouse.keeping import (
+    WAREHOUSE_KEY,
+    NoWarehouseError,
+    current_build,
+    remove_superseded,
+    swap_in,
+    warehouse_file,
+)
+from overtune_warehouse.reading import attach
 
 MEMORY_LIMIT = "2GB"
 MAX_ATTEMPTS = 5
@@ -45,16 +53,16 @@ class BuildReport:
 def build_warehouse(store: Store) -> BuildReport:
     for _ in range(MAX_ATTEMPTS):
         # Read before anything else. If another build lands meanwhile, ours may be the older, and starts over.
-        version = store.version(WAREHOUSE_KEY)
+        last = current_build(store)
         listed = {folder: store.versions(folder) for folder in INPUTS}
         inputs = digest(models.fingerprint(), listed)
-        if version and (report := _last_report(store, inputs)):
+        if last and (report := _last_report(store, inputs)):
             return report
         manifests = read_manifests(store)
         with _workspace(store) as folder:
             file = folder / WAREHOUSE_KEY
-            if version:
-                store.download(WAREHOUSE_KEY, file)
+            with suppress(NoWarehouseError):
+                shutil.copyfile(warehouse_file(store), file)
             try:
                 with _open_for_update(file) as db:
                     report = _update(db, store, listed, manifests)
@@ -64,9 +72,9 @@ def build_warehouse(store: Store) -> BuildReport:
                     db.execute("CHECKPOINT")
             except (duckdb.OperationalError, duckdb.FatalException) as error:
                 raise UnavailableError(f"Cannot build the warehouse: {error}") from None
-            if store.replace(WAREHOUSE_KEY, file, version):
-                return report
-    raise UnavailableError(f"Other builds keep replacing {store}/{WAREHOUSE_KEY}. Try again when they are done.")
+            if swap_in(store, file, last):
+                return replace(report, warnings=report.warnings + remove_superseded(store, last))
+    raise UnavailableError(f"Other builds keep replacing the warehouse of {store}. Try again when they are done.")
 
 
 def _last_report(store: Store, inputs: str) -> BuildReport | None:

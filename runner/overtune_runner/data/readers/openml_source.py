@@ -34,11 +34,17 @@ TASK_KINDS = {TaskType.SUPERVISED_CLASSIFICATION: "classification", TaskType.SUP
 # Ten repeats of ten folds are usual. Far more means that one row at a time is left out.
 MAX_SPLITS = 200
 SPLITS_COLUMN = "(the task's splits)"
+IRIS_ID = 61
 
 
 def fetch_suite(suite: str, of_tasks: bool) -> list[int]:
     found = _with_retries(lambda: openml.study.get_suite(suite))
     return list((found.tasks if of_tasks else found.data) or [])
+
+
+def check_reachable() -> None:
+    """Ask for the description of one small dataset, and raise an error if OpenML does not answer."""
+    _with_retries(lambda: openml.datasets.get_dataset(IRIS_ID))
 
 
 def fetch_dataset(openml_id: int) -> Table:
@@ -147,5 +153,6 @@ def _with_retries(request: Callable[[], T]) -> T:
         time.sleep(pause or 0)
     raise UnavailableError(
         f"OpenML gave no usable answer in {len(PAUSES) + 1} tries ({reason}). Try later, or point "
-        "OVERTUNE_DATASETS at a folder of <openml_id>.parquet files with a catalog.csv."
+        "OVERTUNE_DATASETS at a folder of <openml_id>.parquet files with a catalog.csv. For a cluster that cannot "
+        "reach OpenML, run `overtune cluster upload STUDY` on a machine that can."
     )

@@ -1,7 +1,7 @@
-# A bucket in a MinIO server inside the cluster. k8s/configure.sh writes the .env files.
+# A bucket in a SeaweedFS server inside the cluster. k8s/configure.sh writes the .env files.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [../../base, minio.yaml]
+resources: [../../base, seaweedfs.yaml]
 namespace: overtune
 components: [../../components/image]
 generatorOptions:
@@ -16,7 +16,7 @@ secretGenerator:
   - name: overtune-s3
     envs: [secret.env]
 replacements:
-  - source: {kind: ConfigMap, name: overtune, fieldPath: data.MINIO_IMAGE}
+  - source: {kind: ConfigMap, name: overtune, fieldPath: data.SEAWEEDFS_IMAGE}
     targets:
-      - select: {kind: Deployment, name: minio}
-        fieldPaths: ["spec.template.spec.containers.[name=minio].image"]
+      - select: {kind: Deployment, name: seaweedfs}
+        fieldPaths: ["spec.template.spec.containers.[name=seaweedfs].image"]
