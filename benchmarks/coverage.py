@@ -102,9 +102,11 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--repetitions", type=int, default=48)
     parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--kind", choices=list(DATASETS), help="only this kind of damage")
     options = parser.parse_args()
+    runs = [run for run in planned(options.part, options.repetitions) if options.kind in (None, run.kind)]
     with plain_processes(options.jobs) as pool:
-        rows = list(pool.map(partial(resumed, options.folder), planned(options.part, options.repetitions)))
+        rows = list(pool.map(partial(resumed, options.folder), runs))
     print(summarize(pl.DataFrame(rows, infer_schema_length=None)).write_csv())
 
 

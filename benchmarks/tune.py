@@ -44,7 +44,7 @@ def measure(location: str, run: Run) -> dict[str, Any]:
         return scorer.loss(sample.test.y, predictions(model, test))
 
     started = process_time()
-    tuned = (TunedClassifier if classify else TunedRegressor)(metric=scorer.metric)
+    tuned = (TunedClassifier if classify else TunedRegressor)(metric=scorer.metric, independent=True)
     report = tuned.fit(features[split.pool], sample.pool.y).report_
     seconds, predicted, winner = process_time() - started, predictions(tuned, features[split.test]), bo.trial(bo.winner)
     row = {

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from overtune_runner.data.columns import column_named, find_column
 from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.readers.files import read_raw
 from overtune_runner.data.readers.text import Text
+from overtune_runner.data.selection import refuse_total_row
 from overtune_runner.study.table_options import ReadOptions
 
 CV_SCORE = re.compile(r"mean_test_(.+)", re.IGNORECASE)
@@ -34,6 +36,8 @@ def read_table(path: Path, hints: Hints) -> Search:
     else:
         raw = read_raw(path, hints.reading, hints.val or "mean_test_score").without_empty_rows()
     frame = raw.frame
+    # A parameter may well be called "mean".
+    refuse_total_row(raw, filterfalse(PARAMETER.match, frame.columns))
     scores = [name for name in frame.columns if CV_SCORE.fullmatch(name)]
     refuse_many_runs(frame, hints.val, hints.test)
     val = find_column(frame, "column", hints.val) if hints.val else _only_score(frame, scores, hints)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from overtune_runner.data.columns import find_column, normalize_name
 from overtune_runner.data.labels import case_variants
 from overtune_runner.data.raw_table import RawTable
 from overtune_runner.data.readers.files import read_raw
+from overtune_runner.data.selection import refuse_total_row
 from overtune_runner.study.plan import MAX_RUNS
 from overtune_runner.study.table_options import ReadOptions
 
@@ -63,6 +65,7 @@ def read_runs(path: Path, layout: Layout) -> RunTable:
     raw = raw if named <= set(map(normalize_name, raw.frame.columns)) else read(None)
     if not 0 < len(raw.frame) <= MAX_TRIALS:
         raise OvertuneError(f"it has {len(raw.frame):,} trials, and an import takes from 1 to {MAX_TRIALS:,}.")
+    refuse_total_row(raw, filterfalse(PARAMETER.match, raw.frame.columns))
     notes = list(raw.notes)
     numbers = {role: find_column(raw.frame, "column", name) for role, name in layout.numbers.items()}
     labels = {role: [find_column(raw.frame, "column", name) for name in names] for role, names in layout.labels.items()}

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from overtune_runner.analysis.estimators import next_period
 from overtune_runner.analysis.tails import LONG_TAILS, effective_rows, has_long_tails
 from overtune_runner.core.metrics import METRICS
 from overtune_runner.core.scoring import Scorer
@@ -90,9 +89,22 @@ def interval(evidence: Evidence) -> tuple[float, float]:
     # Choosing among useless models looks worse across folds than it is, so it never counts as worse than chance.
     low = min(low, e.baseline)
     if e.period_losses:
-        next_low, next_high = next_period(e.period_losses)
+        next_low, next_high = _next_period(e.period_losses, e.error / e.loss)
         low, high = min(low, next_low), max(high, next_high)
     return low, min(max(high, least_high), most)
+
+
+def _next_period(losses: list[float], relative_error: float) -> tuple[float, float]:
+    """Return a prediction interval for one more period's loss, given the relative error of the loss over all periods.
+
+    It holds whether the periods vary around one level, or each starts from where the last one ended.
+    """
+    logs, n = np.log(np.clip(losses, max(np.mean(losses) / 10, 1e-300), None)), len(losses)
+    # A few periods can agree by chance more closely than their own rows' noise allows.
+    around_level = max(logs.std(ddof=1), relative_error * math.sqrt(n)) * math.sqrt(1 + 1 / n)
+    centres, spreads = np.array([logs.mean(), logs[-1]]), np.array([around_level, np.sqrt(np.mean(np.diff(logs) ** 2))])
+    reach = stats.t.isf(0.05, n - 1) * spreads
+    return float(np.exp((centres - reach).min())), float(np.exp((centres + reach).max()))
 
 
 def _class_sizes(evidence: Evidence) -> Array:

@@ -19,7 +19,7 @@ from overtune.auditing.sources import read_searches
 from overtune.auditing.verdict import audit_search
 from overtune_runner.storage.store import Store
 from overtune_warehouse.reading import Warehouse
-from support import overtune
+from support import in_process, overtune
 
 pytestmark = pytest.mark.xdist_group("audit")
 X, y = datasets.make_classification(300, 6, flip_y=0.3, random_state=0)
@@ -213,3 +213,11 @@ def test_imports_join_one_study_in_the_warehouse(smac, tmp_path):
         ("Optuna", 14, pytest.approx(1 - study.best_value), pytest.approx(moe)),
         ("SMAC", 14, smac[0].runhistory.get_cost(smac[1]), None),
     ]
+
+
+def test_a_row_of_totals_is_no_trial_and_a_parameter_may_be_called_mean(tmp_path):
+    rows = "name,param_strategy,mean_test_score\na,mean,0.7\nb,median,0.8\n"
+    (tmp_path / "search.csv").write_text(rows)
+    in_process("audit", "search.csv", "--metric", "accuracy", cwd=tmp_path)
+    (tmp_path / "search.csv").write_text(rows + "Total,,1.5\n")
+    assert "line 4 is named 'Total'" in in_process("audit", "search.csv", "--metric", "accuracy", code=2, cwd=tmp_path)

@@ -150,6 +150,7 @@ def test_each_dataset_may_have_its_own_metric_and_unknown_ones_are_compared_as_s
         (lambda t: t.drop(columns="iteration").sort_values("test"), ROLES, "sorted by score"),
         (lambda t: t.assign(test=1 - t.test), ROLES, "Write them all in one form"),
         (lambda t: t.assign(val=t.val * np.where(t.tuner == "TPE", 100, 1)), ROLES, "Write them all in one form"),
+        (lambda t: pd.concat([t, t.tail(1).assign(tuner="Total")]), ROLES, "line 218 is named 'Total'"),
         (lambda t: t.head(0), ROLES, "it has 0 trials"),
     ],
 )

@@ -14,5 +14,5 @@ replacements:
   - source: {kind: ConfigMap, name: overtune, fieldPath: data.CONFIGURATION_ID}
     targets:
       - select: {kind: Deployment, name: overtune-app}
-        fieldPaths: ["spec.template.metadata.annotations.[overtune/configuration]"]
+        fieldPaths: [spec.template.metadata.annotations.configuration]
         options: {create: true}

@@ -1,6 +1,6 @@
 """Estimates of a search's winner's true loss, from validation data alone. Intervals are for 90%."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,10 +63,3 @@ def from_outer_folds(losses: Array) -> Estimate:
 def within_one_error(losses: Array, standard_error: float) -> int:
     """Return the position of the earliest trial within one standard error of the best."""
     return int(np.argmax(losses <= losses.min() + standard_error))
-
-
-def next_period(losses: Sequence[float]) -> tuple[float, float]:
-    """Return a 90% prediction interval for the loss in one more period like these, on the log scale."""
-    logs = np.log(np.clip(losses, max(np.mean(losses) / 10, 1e-300), None))
-    reach = stats.t.isf(0.05, len(logs) - 1) * logs.std(ddof=1) * np.sqrt(1 + 1 / len(logs))
-    return float(np.exp(logs.mean() - reach)), float(np.exp(logs.mean() + reach))

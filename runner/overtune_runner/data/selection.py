@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,7 +54,7 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
     if target:
         if target in (*dropped, *kept, group, time):
             raise OvertuneError(f"the target, {target!r}, cannot also be dropped, kept, the group or the time.")
-        _refuse_total_row(raw := raw.without_empty_rows())
+        refuse_total_row(raw := raw.without_empty_rows())
     # pandas and R write row numbers under these names. In a sorted file they leak the target.
     dropped += [name for name in raw.frame.columns[:1] if name in ("column 1", "Unnamed: 0")]
     dropped += [name for name in raw.frame.columns if name == "__index_level_0__"]
@@ -76,7 +77,7 @@ def select_columns(raw: RawTable, options: ColumnOptions) -> Columns:
             as_written(raw.frame[target], frame[target], options.task), options.class_case, notes
         )
         # The check is repeated now that the numbers are parsed, so that sums can be recognized.
-        _refuse_total_row(raw := replace(raw, frame=frame.with_columns(labels)))
+        refuse_total_row(raw := replace(raw, frame=frame.with_columns(labels)))
         is_unlabelled = (labels.fill_nan(None) if labels.dtype.is_float() else labels).is_null()
         raw = raw.without(is_unlabelled, "with no target")
         frame, left_out = raw.frame, pl.DataFrame([column.filter(~is_unlabelled) for column in left_out])
@@ -123,13 +124,14 @@ def _is_digits(column: pl.Series) -> bool:
     return column.dtype == pl.String and bool(column.str.contains(r"^0\d+$").any())
 
 
-def _refuse_total_row(raw: RawTable) -> None:
+def refuse_total_row(raw: RawTable, names: Iterable[str] | None = None) -> None:
     """Raise an error if one of the last rows is a total, judging by its label or by a column's sum.
 
+    Only the columns with these `names` are judged, if they are given.
     Several rows are checked because notes may follow the total.
     """
     start = max(0, len(raw.frame) - FOOTER_ROWS)
-    for column in raw.frame:
+    for column in raw.frame if names is None else map(raw.frame.get_column, names):
         for row, cell in enumerate(column[start:] if column.dtype in (pl.String, pl.Float64, pl.Int64) else [], start):
             if isinstance(cell, str) and TOTAL.fullmatch(cell) and (column == cell).sum() == 1:
                 reason = f"is named {cell!r}"
