@@ -34,7 +34,7 @@ CLASSIFIERS = [
     (SVC(), KERNEL),
     (DecisionTreeClassifier(random_state=0), TREE),
     (KNeighborsClassifier(), NEIGHBOURS),
-    (LogisticRegression(), {"C": np.logspace(-3, 2, 8)}),
+    (LogisticRegression(), {"alpha": np.logspace(3, -2, 8)}),
     (DecisionTreeClassifier(random_state=0, max_features="sqrt"), TREE),
 ]
 REGRESSORS = [

@@ -1,7 +1,7 @@
 # One image for the runner, the warehouse build and the app. From the repository's root:
 #   docker build --platform linux/amd64 -f images/Dockerfile -t overtune .
-# BASE needs Python 3.11 with venv, the version for which requirements.txt is pinned.
-ARG BASE=python:3.11-slim-bookworm
+# BASE needs Python 3.14 with venv, the version for which requirements.txt is pinned.
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_NO_COMPILE=1 PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -18,7 +18,7 @@ COPY warehouse /source/warehouse
 COPY app /source/app
 # Bytecode is compiled here because the root filesystem is read-only.
 RUN /opt/venv/bin/pip install --quiet --no-deps /source \
-    && /opt/venv/bin/pip uninstall --quiet --yes pip setuptools \
+    && /opt/venv/bin/pip uninstall --quiet --yes pip \
     && cd /opt/venv/lib/python3*/site-packages \
     && find pandas scipy sklearn numba pyarrow -type d -name tests -prune -exec rm -r {} + \
     && rm -r pyarrow/include \

@@ -37,7 +37,7 @@ class Follower:
         self._backoff, self._build_seconds = 0.0, 0.0
         self._asked = Event()
 
-    def start(self) -> "Follower":
+    def start(self) -> Follower:
         Thread(target=self._follow, name="follower", daemon=True).start()
         return self
 
@@ -82,7 +82,7 @@ class Follower:
         try:
             with attach(warehouse_file(self._store)) as db:
                 built = db.sql("SELECT run_id, trace_version FROM internal.measured").fetchall()
-        except (NoWarehouseError, duckdb.Error):
+        except NoWarehouseError, duckdb.Error:
             return None
         packs = set(listed["packs"].values())
         if lost := sum(trace_key(run_id) not in listed["traces"] and version not in packs for run_id, version in built):

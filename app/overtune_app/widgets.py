@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from html import escape
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 import streamlit as st
@@ -15,7 +15,6 @@ from overtune_runner.core.errors import OvertuneError
 from overtune_warehouse.output.findings import Finding
 from overtune_warehouse.output.spreadsheets import to_csv
 
-T = TypeVar("T")
 HIDDEN = ("^.*group_id$", "study", "position")
 # A longer table is drawn as a grid, which draws only the rows in view.
 MAX_ROWS_AS_TEXT = 1000
@@ -44,7 +43,9 @@ def note(text: str) -> None:
     prose(text, "note")
 
 
-def choose(label: str, key: str, options: Sequence[T], default: T | None = None, title: Callable[[T], str] = str) -> T:
+def choose[T](
+    label: str, key: str, options: Sequence[T], default: T | None = None, title: Callable[[T], str] = str
+) -> T:
     """Offer a selection that lives in the URL, and follows the visitor from page to page.
 
     If the link that opened the app names something that is not on offer, nothing is selected, and an OvertuneError

@@ -104,7 +104,7 @@ def _splits_copies(X: Any, y: Array | None, split: tuple[Array, Array]) -> bool:
             *([] if y is None else y.reshape(len(y), -1).T),
         ]
         table = pl.DataFrame([column.astype(str) if column.dtype == object else column for column in columns])
-    except (TypeError, ValueError):  # The rows are not a table.
+    except TypeError, ValueError:  # The rows are not a table.
         return False
     groups = copy_groups(table)
     return groups is not None and bool(np.isin(groups[split[1]], groups[split[0]]).any())

@@ -86,7 +86,7 @@ class Scale:
     factor: float
 
     @classmethod
-    def of(cls, search: Search, metric: str | None, best: float) -> "Scale":
+    def of(cls, search: Search, metric: str | None, best: float) -> Scale:
         sign = 1.0 if search.direction == "minimize" else -1.0
         if metric is None:
             return cls(0, sign)

@@ -26,7 +26,7 @@ class Output:
     purpose: str
 
     @classmethod
-    def of_file(cls, path: Path, purpose: str) -> "Output":
+    def of_file(cls, path: Path, purpose: str) -> Output:
         return cls(path.parent, path.name, purpose)
 
     def check(self, names: Iterable[str], alone: bool = False) -> None:

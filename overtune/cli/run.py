@@ -83,7 +83,7 @@ def _run_missing(store: Store, statuses: list[RunStatus], jobs: int | None, retr
     try:
         with progress.bar if err.is_terminal else nullcontext():
             execute(store, missing, jobs, progress)
-    except (KeyboardInterrupt, SystemExit):
+    except KeyboardInterrupt, SystemExit:
         print_err("Stopped. Finished runs are stored, and the same command resumes.")
         raise
     return [status for status in statuses if not status.needs_running] + run_statuses(store, missing)

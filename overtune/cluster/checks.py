@@ -114,7 +114,7 @@ class Checks:
         refusal = self._trial and self._trial.message
         try:
             fault = why_no_node_fits(fetch(core().list_node)["items"], pod_needs(self.workflow)) or refusal
-        except (ForbiddenError, NoClusterError):
+        except ForbiddenError, NoClusterError:
             if not (fault := refusal):
                 raise UnknownError("you may not list the nodes.") from None
         if fault:

@@ -93,6 +93,6 @@ def _reads_as(kind: Any, text: str) -> bool:
     """Read a value as it will be read in the pod's patch, where it follows a key on one line."""
     try:
         TypeAdapter(kind).validate_python(yaml.safe_load(f"value: {text}")["value"])
-    except (yaml.YAMLError, ValidationError):
+    except yaml.YAMLError, ValidationError:
         return False
     return True

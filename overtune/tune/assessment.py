@@ -38,7 +38,7 @@ class Assessment:
     late_gain: float
     more_tuning_may_help: bool
 
-    def in_unit(self, unit: float) -> "Assessment":
+    def in_unit(self, unit: float) -> Assessment:
         """Return the assessment in the target's original unit instead of the standardized one."""
         losses: dict[str, Any] = {name: unit * value for name, value in vars(self).items() if isinstance(value, float)}
         return replace(self, interval=self.interval and (unit * self.interval[0], unit * self.interval[1]), **losses)

@@ -41,7 +41,7 @@ def _boosting(context: Context, min_samples_leaf: int, **parameters: Any) -> Est
 def _linear(context: Context, alpha: float) -> Estimator:
     if context.regression:
         return linear_model.Ridge(alpha)
-    return linear_model.LogisticRegression(C=1 / alpha, tol=1e-3)
+    return linear_model.LogisticRegression(alpha=alpha, solver="lbfgs", tol=1e-3)
 
 
 def _margin(context: Context, **parameters: Any) -> Estimator:

@@ -60,7 +60,7 @@ class _Rows:
     structure: Structure
     left_out: pl.DataFrame
 
-    def take(self, rows: Array) -> "_Rows":
+    def take(self, rows: Array) -> _Rows:
         if len(rows) == len(self.y):
             return self
         weights, left_out = None if self.weights is None else self.weights[rows], self.left_out

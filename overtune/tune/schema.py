@@ -27,7 +27,7 @@ class Schema:
     spelling: Spelling | None = None
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, spelling: Spelling) -> "Schema":
+    def of(cls, frame: pl.DataFrame, spelling: Spelling) -> Schema:
         typed = [typed_column(column, []) for column in frame]
         return cls(
             [column.name for column in typed if column.dtype.is_float()],
@@ -40,7 +40,7 @@ class Schema:
     def names(self) -> list[str]:
         return [*self.numeric, *self.levels]
 
-    def without(self, name: str) -> "Schema":
+    def without(self, name: str) -> Schema:
         levels = {column: own for column, own in self.levels.items() if column != name}
         return replace(self, numeric=[column for column in self.numeric if column != name], levels=levels)
 

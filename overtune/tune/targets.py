@@ -29,7 +29,7 @@ class TargetScale:
     high: float | None = None
 
     @classmethod
-    def of(cls, y: Array, is_logarithmic: bool, follows_time: bool) -> "TargetScale":
+    def of(cls, y: Array, is_logarithmic: bool, follows_time: bool) -> TargetScale:
         if is_logarithmic and y.min() < 0:
             raise OvertuneError(f"{option('metric', 'rmsle')} needs a target of at least 0, but it has {y.min():g}.")
         y = np.log1p(y) if is_logarithmic else y

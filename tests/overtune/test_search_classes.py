@@ -26,7 +26,7 @@ from support import ROOT, in_process
 X, y = datasets.make_classification(120, 6, flip_y=0.2, random_state=0)
 VALUES = X[:, 0] + np.random.default_rng(0).normal(size=120)
 SVM = {"estimator": make_pipeline(StandardScaler(), SVC()), "param_grid": {"svc__C": [0.1, 1, 10]}}
-LINEAR = {"estimator": LogisticRegression(), "param_grid": {"C": [0.01, 1]}}
+LINEAR = {"estimator": LogisticRegression(), "param_grid": {"alpha": [100, 1]}}
 RIDGE = {"estimator": Ridge(), "param_grid": {"alpha": [0.1, 100]}}
 
 

@@ -15,6 +15,7 @@ from overtune_runner.evaluation.fast.lookup import Lookup
 from overtune_runner.evaluation.fast.predictors import predictor_for
 from overtune_runner.evaluation.fast.scaling import fit_scaling
 from overtune_runner.evaluation.fast.shortcuts import STAND_INS, shortcuts
+from overtune_runner.space.estimators import InterpolatedQuantiles
 
 seeds = st.integers(0, 10_000)
 
@@ -121,15 +122,15 @@ def test_scalers_agree_to_the_last_bit(seed, grid, n_quantiles, q):
         preprocessing.MaxAbsScaler(),
         preprocessing.PowerTransformer(),
         preprocessing.RobustScaler(quantile_range=(q, 100 - q)),
-        preprocessing.QuantileTransformer(n_quantiles=n_quantiles),
-        preprocessing.QuantileTransformer(n_quantiles=n_quantiles, output_distribution="normal"),
+        InterpolatedQuantiles(n_quantiles=n_quantiles),
+        InterpolatedQuantiles(n_quantiles=n_quantiles, output_distribution="normal"),
     ):
         ours = fit_scaling(clone(scaler), lookup(train), train, Cache())(lookup(X))
         np.testing.assert_array_equal(ours.reshape(4, -1).T, scaler.fit(train).transform(X))
 
 
-@given(seeds, st.sampled_from([-50, 0, 2000]))
-@settings(max_examples=12)
+@given(seeds, st.sampled_from([-50, -2, 0, 2000]))
+@settings(max_examples=16)
 def test_the_best_power_is_scipys(seed, shift):
     x = np.random.default_rng(seed).gamma(2, size=80) + shift
     assert yeo_johnson.best_power(x) == stats.yeojohnson_normmax(x)

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA, FastICA
-from sklearn.linear_model import PassiveAggressiveClassifier, PassiveAggressiveRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from benchmarks.spaces import build_space
 from overtune_runner.space.component import Context
 from overtune_runner.space.contrasts import CONTRASTS
-from overtune_runner.space.estimators import CappedComponents, NonNegativeTarget
+from overtune_runner.space.estimators import CappedComponents, InterpolatedQuantiles, NonNegativeTarget
 from overtune_runner.space.learners import LEARNERS
 
 X = np.random.default_rng(0).laplace(size=(300, 4)) @ np.random.default_rng(1).normal(size=(4, 4))
@@ -38,14 +37,27 @@ def test_contrasts_give_scikit_learns_components(name, algorithm):
     np.testing.assert_allclose(ours.components_, theirs.components_, atol=1e-8)
 
 
-@pytest.mark.filterwarnings("ignore:Class PassiveAggressive.* is deprecated:FutureWarning")
-@pytest.mark.parametrize(
-    ("task", "original"), [("binary", PassiveAggressiveClassifier), ("regression", PassiveAggressiveRegressor)]
-)
-def test_passive_aggressive_equals_the_class_that_it_replaces(task, original):
-    parameters, y = {"C": 0.3, "max_iter": 20, "tol": 1e-3}, (X[:, 0] > X[:, 1] ** 2).astype(int)
-    ours = LEARNERS["PassiveAggressive"].build(Context(task, 300, 4), **parameters)
-    np.testing.assert_allclose(ours.fit(X, y).coef_, original(**parameters, random_state=4).fit(X, y).coef_)
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_passive_aggressive_makes_the_published_update(task):
+    """The update is PA-I of Crammer et al., "Online Passive-Aggressive Algorithms", JMLR 7, 2006."""
+    y, weights = np.where(X[:, 0] > X[:, 1] ** 2, 1, -1), np.zeros(X.shape[1])
+    for row, target in zip(X, y, strict=True):
+        miss = target - row @ weights
+        loss, sign = (1 - target * row @ weights, target) if task == "binary" else (abs(miss) - 0.1, np.sign(miss))
+        weights += min(0.3, max(loss, 0) / (row @ row)) * sign * row
+    ours = LEARNERS["PassiveAggressive"].build(Context(task, 300, 4), C=0.3, max_iter=1, tol=None)
+    np.testing.assert_allclose(ours.set_params(shuffle=False, fit_intercept=False).fit(X, y).coef_.ravel(), weights)
+
+
+def test_quantiles_are_interpolated_between_rows_and_no_more_than_the_rows():
+    rows = np.array([[0.0], [4.0], [8.0], [20.0]])
+    assert InterpolatedQuantiles(n_quantiles=5).fit(rows).quantiles_.ravel() == pytest.approx([0, 4, 8, 20])
+    assert InterpolatedQuantiles(n_quantiles=5).fit(rows.repeat(2, 0)[1:7]).quantiles_.ravel() == pytest.approx(
+        [0, 4, 6, 8, 20]
+    )
+    assert InterpolatedQuantiles(n_quantiles=4).fit([[0], [3], [6], [9], [21]]).quantiles_.ravel() == pytest.approx(
+        [0, 4, 8, 21]
+    )
 
 
 @pytest.mark.parametrize(("features", "kept"), [(4, 3), (2, 1), (1, 1)])

@@ -20,12 +20,12 @@ class Estimate:
     high: float | None = None
 
     @classmethod
-    def around(cls, value: float, standard_error: float | None, critical: float = Z_90) -> "Estimate":
+    def around(cls, value: float, standard_error: float | None, critical: float = Z_90) -> Estimate:
         if standard_error is None:
             return cls(value)
         return cls(value, value - critical * standard_error, value + critical * standard_error)
 
-    def mapped(self, change: Callable[[float], float]) -> "Estimate":
+    def mapped(self, change: Callable[[float], float]) -> Estimate:
         return Estimate(change(self.estimate), *(None if end is None else change(end) for end in (self.low, self.high)))
 
 

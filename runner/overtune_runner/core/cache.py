@@ -3,12 +3,11 @@
 import pickle
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 
-T = TypeVar("T")
 CACHE_BYTES = 300_000_000
 
 
@@ -16,7 +15,7 @@ class Cache:
     def __init__(self, capacity: int = CACHE_BYTES) -> None:
         self._entries: LRUCache[Hashable, Any] = LRUCache(capacity, getsizeof=_size)
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         if key in self._entries:
             found: T = self._entries[key]
             return found

@@ -1,12 +1,10 @@
 """Numba kernels, compiled on import so that no trial's time limit pays for it, and cached on disk."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def kernel(signature: str, **options: Any) -> Callable[[F], F]:
+def kernel[F: Callable[..., Any]](signature: str, **options: Any) -> Callable[[F], F]:
     return cast(Callable[[F], F], numba.njit(signature, cache=True, nogil=True, error_model="numpy", **options))

@@ -41,7 +41,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Array) -> "Rows":
+    def take(self, rows: Array) -> Rows:
         return Rows(self.numbers[rows], self.codes[rows], self.y[rows])
 
 

@@ -26,7 +26,7 @@ class Scorer:
     costs: Array | None = None
 
     @classmethod
-    def of(cls, metric: str, classes: list[str], costs: Costs | None = None) -> "Scorer":
+    def of(cls, metric: str, classes: list[str], costs: Costs | None = None) -> Scorer:
         return cls(metric, len(classes), _cost_matrix(costs, classes) if costs else None)
 
     @property

@@ -26,7 +26,7 @@ class Fold:
         """The rows whose loss steers the search."""
         return self.val if self.search_val is None else self.search_val
 
-    def at_fidelity(self, share: float) -> "Fold":
+    def at_fidelity(self, share: float) -> Fold:
         """Return the fold with only the last `share` of its training rows.
 
         Those are a representative sample, and the most recent if rows are ordered in time.
@@ -42,7 +42,7 @@ class Structure:
     groups: Array | None = None
     times: Array | None = None
 
-    def take(self, rows: Array) -> "Structure":
+    def take(self, rows: Array) -> Structure:
         return Structure(*(None if values is None else values[rows] for values in vars(self).values()))
 
     def arrange(self, rows: Array, seed: int) -> Array:

@@ -24,7 +24,7 @@ class Failure:
     error_type: str | None = None
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: Exception) -> Failure:
         name = type(error).__name__
         text = f"{name}: {str(error).strip()}".partition("\n")[0]
         return cls("memory" if isinstance(error, MemoryError) else "error", text[:MAX_ERROR_LENGTH], name)

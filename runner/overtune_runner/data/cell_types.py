@@ -39,7 +39,7 @@ class _Numbers:
     doubt: int | None
 
     @classmethod
-    def of(cls, column: pl.Series) -> "_Numbers":
+    def of(cls, column: pl.Series) -> _Numbers:
         by = _readings(column)
         counts, differing = {mark: reading.count() for mark, reading in by.items()}, (by["."] != by[","]).arg_true()
         likelier = max(counts, key=counts.__getitem__)

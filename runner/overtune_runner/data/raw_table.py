@@ -26,7 +26,7 @@ class RawTable:
     def place(self, row: int) -> str:
         return self.locate([row])[0]
 
-    def without(self, unwanted: pl.Series, kind: str) -> "RawTable":
+    def without(self, unwanted: pl.Series, kind: str) -> RawTable:
         """Drop the `unwanted` rows and note which they were. `kind` describes them, as in "with no target"."""
         if not len(gone := unwanted.arg_true()):
             return self
@@ -43,7 +43,7 @@ class RawTable:
             locate=lambda rows: locate(kept.arg_true()[rows].to_list()),
         )
 
-    def without_empty_rows(self) -> "RawTable":
+    def without_empty_rows(self) -> RawTable:
         if not (self.separator and self.frame.width):
             return self
         return self.without(self.frame.select(pl.all_horizontal(pl.all() == "")).to_series(), "of empty cells")

@@ -63,7 +63,7 @@ class Table:
         return parquet.encode(self.frame.to_arrow(compat_level=pl.CompatLevel.oldest()), header)
 
     @classmethod
-    def from_parquet(cls, content: bytes, name: str) -> "Table":
+    def from_parquet(cls, content: bytes, name: str) -> Table:
         info = read_info(content, name)
         # Columns are decoded one at a time, so that a table of millions of rows is never held as text.
         columns = []

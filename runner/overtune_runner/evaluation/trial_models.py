@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import TypeVar
 
 from overtune_runner.core.dataset import Sample
 from overtune_runner.core.stopwatch import Stopwatch
@@ -14,7 +13,6 @@ from overtune_runner.evaluation.fast.shortcuts import shortcuts
 from overtune_runner.evaluation.plain.frames import fit_on_frames
 from overtune_runner.space.pipeline import Blueprint
 
-T = TypeVar("T")
 # A predictor takes the rows and a number of classes to score, which is 0 for labels or values.
 Predict = Callable[[CodedRows, int], Array]
 
@@ -31,7 +29,7 @@ class TrialModels:
             self._fitted[position] = self._fit(self.folds[position])
         return self._fitted[position]
 
-    def use(self, work: Callable[[], T]) -> T:
+    def use[T](self, work: Callable[[], T]) -> T:
         """Do some work with the models. Only an error that plain scikit-learn repeats counts as the trial's own."""
         if self._is_plain:
             return work()

@@ -47,7 +47,7 @@ class Job:
         return np.concatenate([fold.val for fold in self.folds])
 
     @cached_property
-    def benchmark(self) -> "Benchmark | None":
+    def benchmark(self) -> Benchmark | None:
         """The benchmark, if it replaces the dataset. It is built once per run, as it may load a large model."""
         from overtune_runner.space.plugins import Benchmark, load
 

@@ -52,7 +52,7 @@ class Supervisor:
             self._stage = None
             try:
                 result = self._follow(job, limits, on_trial)
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 code, output = self.close()
                 # Anything can kill a process once. A second death at the same point is the trial's doing.
                 if last_death != len(job.known):

@@ -144,7 +144,7 @@ class Proposal:
         return repr(sorted(self.config.items()))
 
     @classmethod
-    def of(cls, configuration: Configuration, origin: str = "model", fidelity: float = 1.0) -> "Proposal":
+    def of(cls, configuration: Configuration, origin: str = "model", fidelity: float = 1.0) -> Proposal:
         """Build a proposal from a ConfigSpace configuration.
 
         Parameters

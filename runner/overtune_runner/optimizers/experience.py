@@ -56,6 +56,6 @@ def warm_start(datasets: list[DatasetMetadata], space: ConfigurationSpace, budge
 def _belongs(config: Config, space: ConfigurationSpace) -> bool:
     try:
         Configuration(space, config)
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return False
     return True

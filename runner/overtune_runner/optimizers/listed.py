@@ -19,5 +19,5 @@ class Listed(Optimizer):
         """Ignore the loss, since the sequence does not depend on it."""
 
 
-def after_warm_start(problem: Problem, proposals: Iterable[Proposal]) -> "chain[Proposal]":
+def after_warm_start(problem: Problem, proposals: Iterable[Proposal]) -> chain[Proposal]:
     return chain((Proposal(config, WARM_START) for config in problem.warm_start), proposals)

@@ -29,7 +29,7 @@ class Sizes(NamedTuple):
 def _rows_or_share(given: Any) -> int | float:
     try:
         size = math.nan if isinstance(given, bool) else float(given)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         size = math.nan
     # Written as 1.0, a size could be one row or all of them.
     if not (0 < size < 1 or (size >= 1 and size.is_integer())) or str(given) == "1.0":

@@ -35,7 +35,7 @@ def search(
         asking = process_time() - started
         outcome = evaluate(iteration, proposal)
         if searched := outcome.searched:
-            worst = list(map(max, worst, [searched.mean, *searched.objectives]))
+            worst = list(map(max, worst, [searched.mean, *searched.objectives], strict=True))
             told = [searched.mean, *searched.objectives]
             for remedy in remedies:
                 told[0] = remedy.answer((outcome.train or searched).mean, told[0], outcome.standard_error)

@@ -4,6 +4,8 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
+from sklearn.preprocessing import QuantileTransformer
+from sklearn.utils import resample
 
 from overtune_runner.core.types import Array, Estimator
 
@@ -25,6 +27,22 @@ class CappedComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Array) -> Array:
         return np.asarray(self.reducer_.transform(X))
+
+
+class InterpolatedQuantiles(QuantileTransformer):  # type: ignore[misc]
+    """A quantile transformer that interpolates between rows, as scikit-learn's did before 1.10.
+
+    The published study and the stored runs used that definition.
+    """
+
+    def fit(self, X: Array, y: object = None) -> Self:
+        super().fit(X)
+        self.n_quantiles_ = min(self.n_quantiles, len(X))
+        self.references_ = np.linspace(0, 1, self.n_quantiles_)
+        if len(X) > self.subsample:
+            X = resample(X, replace=False, n_samples=self.subsample, random_state=self.random_state)
+        self.quantiles_ = np.nanpercentile(X, self.references_ * 100, axis=0)
+        return self
 
 
 class CutAtHalf(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

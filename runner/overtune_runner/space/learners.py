@@ -53,13 +53,13 @@ def _neighbors(context: Context, n_neighbors: int, **parameters: Any) -> Estimat
 
 
 def _passive_aggressive(context: Context, C: float, **parameters: Any) -> Estimator:
-    # scikit-learn is removing the PassiveAggressive classes in favour of this form.
+    # scikit-learn offers the passive-aggressive update as a learning rate of SGD.
     build = from_class(linear_model.SGDClassifier, linear_model.SGDRegressor, learning_rate="pa1", penalty=None)
     return build(context, loss="epsilon_insensitive" if context.regression else "hinge", eta0=C, **parameters)
 
 
 def _logistic(context: Context, solver: str, C: float) -> Estimator:
-    estimator = linear_model.LogisticRegression(C=C, solver=solver, random_state=context.seed)
+    estimator = linear_model.LogisticRegression(alpha=1 / C, solver=solver, random_state=context.seed)
     return OneVsRestClassifier(estimator) if (solver, context.task) == ("liblinear", "multiclass") else estimator
 
 

@@ -34,7 +34,7 @@ class Models:
         space: Plugin | None,
         files: Mapping[str, bytes],
         results_version: int = RESULTS_VERSION,
-    ) -> "Models":
+    ) -> Models:
         if space:
             return cls(own=load(space, files, SearchSpace))
         if booster := next(filter(BOOSTERS.__contains__, learners), None):

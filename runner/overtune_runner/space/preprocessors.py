@@ -6,13 +6,12 @@ from functools import partial
 from sklearn import feature_selection as selection
 from sklearn import preprocessing
 from sklearn.decomposition import PCA, FastICA
-from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 
 from overtune_runner.core.types import Estimator
 from overtune_runner.space.component import Component, Context, Range, from_class
 from overtune_runner.space.contrasts import CONTRASTS
-from overtune_runner.space.estimators import CappedComponents
+from overtune_runner.space.estimators import CappedComponents, InterpolatedQuantiles
 
 NONE = Component(lambda context: "passthrough")
 SCORES = ("f_test", "mutual_information")
@@ -73,7 +72,7 @@ SCALERS = {
         lambda context, q: preprocessing.RobustScaler(quantile_range=(q, 100 - q)), {"q": Range(0.0, 50.0)}
     ),
     "QuantileTransformer": Component(
-        from_class(preprocessing.QuantileTransformer),
+        from_class(InterpolatedQuantiles),
         {"n_quantiles": Range(10, 1000), "output_distribution": ("uniform", "normal")},
     ),
 }

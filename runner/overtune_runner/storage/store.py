@@ -103,7 +103,7 @@ class Store:
         return False
 
     @cached_property
-    def bucket(self) -> "Bucket":
+    def bucket(self) -> Bucket:
         # boto3 takes a while to import, and a folder has no use for it.
         from overtune_runner.storage.s3 import Bucket
 

@@ -36,7 +36,7 @@ class Verdict:
     gaps: list[Gap] = field(default_factory=list)
 
     @classmethod
-    def of(cls, facts: dict[str, Any]) -> "Verdict":
+    def of(cls, facts: dict[str, Any]) -> Verdict:
         """Take a verdict's fields from `facts`, and ignore the other keys."""
         return cls(**{own.name: facts[own.name] for own in fields(cls) if own.name in facts})
 

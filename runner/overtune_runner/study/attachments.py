@@ -49,10 +49,10 @@ class AttachedFile(Spec):
     def key(self) -> str:
         return f"files/{self.sha256}"
 
-    def stage(self, store: "Store") -> None:
+    def stage(self, store: Store) -> None:
         store.write(self.key, self.read(store))
 
-    def read(self, store: "Store | None") -> bytes:
+    def read(self, store: Store | None) -> bytes:
         content = store.read(self.key) if store else None
         if not self._is(content) and Path(self.path).is_file():
             content = Path(self.path).read_bytes()

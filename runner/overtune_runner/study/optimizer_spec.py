@@ -40,7 +40,7 @@ class OptimizerSpec(SpecWithRemedies):
         return self
 
     @property
-    def kind(self) -> "Kind":
+    def kind(self) -> Kind:
         return OPTIMIZERS.get(self.name, PLUGIN_KIND)
 
     @property

@@ -32,7 +32,7 @@ def uses_of(source: bytes, folder: Path, required: bool = True) -> dict[str, str
         code, home = waiting.pop()
         try:
             tree = ast.parse(code)
-        except (SyntaxError, ValueError):  # Loading the plug-in reports the error with its line.
+        except SyntaxError, ValueError:  # Loading the plug-in reports the error with its line.
             continue
         for name in _declared_files(tree):
             if (file := home / Path(name).expanduser()).is_file():

@@ -1,14 +1,12 @@
 """The options for reading a table, which a study gives as keys, a command as flags and an estimator as parameters."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from overtune_runner.core.errors import OvertuneError, option
 from overtune_runner.core.spec import Spec, one_of
-
-Options = TypeVar("Options", bound="ReadOptions")
 
 
 def _one_character(given: object) -> str:
@@ -64,7 +62,7 @@ def reason_of(error: ErrorDetails) -> str:
     return f"{error['msg'].replace('Input should', 'must')}, got {error['input']!r:.60}."
 
 
-def checked_options(kind: type[Options], **values: Any) -> Options:
+def checked_options[Options: ReadOptions](kind: type[Options], **values: Any) -> Options:
     """Validate options from a command or from Python, where None means that an option was not given."""
     try:
         return kind(**{key: value for key, value in values.items() if value is not None})

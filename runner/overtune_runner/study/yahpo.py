@@ -29,7 +29,7 @@ def chosen_instances(files: tuple[AttachedFile, ...], wanted: str | None) -> lis
     try:
         entries = json.loads(files[-1].read(None))["hyperparameters"]
         (known,) = (entry["choices"] for entry in entries if entry["name"] == INSTANCE)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise ValueError(f"{files[-1].path} does not list LCBench's tasks. Download it again.") from None
     if wanted and wanted not in known:
         raise ValueError(unknown_choice("instance", wanted, known))

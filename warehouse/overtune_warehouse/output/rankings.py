@@ -26,7 +26,7 @@ class Ranking:
     is_refitted: bool = False
 
     @classmethod
-    def of(cls, title: str, ranks: pl.DataFrame, test: dict[str, float], is_refitted: bool = False) -> "Ranking":
+    def of(cls, title: str, ranks: pl.DataFrame, test: dict[str, float], is_refitted: bool = False) -> Ranking:
         ordered = sorted(ranks.rows(), key=lambda row: (row[1], row[0]))
         return cls(title, ordered, int(test["datasets"]), test["friedman_p"], test["critical_difference"], is_refitted)
 

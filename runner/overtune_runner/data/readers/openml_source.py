@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -26,7 +26,6 @@ from overtune_runner.data.readers.text import Text
 from overtune_runner.data.readers.typed_files import read_arff
 from overtune_runner.data.table import Table, make_table
 
-T = TypeVar("T")
 PAUSES = (1.0, 4.0)
 # The longest wait for a connection, or for its next bytes.
 STALL_SECONDS = 60.0
@@ -129,7 +128,7 @@ def _bounded_waits() -> AbstractContextManager[object]:
     return patch.object(HTTPConnectionPool, "urlopen", with_timeout)
 
 
-def _with_retries(request: Callable[[], T]) -> T:
+def _with_retries[T](request: Callable[[], T]) -> T:
     logging.getLogger("openml").setLevel(logging.ERROR)
     # The client logs to the root logger too, which would otherwise install a terminal handler.
     if not logging.root.handlers:

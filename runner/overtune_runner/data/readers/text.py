@@ -26,7 +26,7 @@ class Text:
     encoding: str
 
     @classmethod
-    def of(cls, content: Path | bytes, encoding: str | None = None, code_page: str | None = None) -> "Text":
+    def of(cls, content: Path | bytes, encoding: str | None = None, code_page: str | None = None) -> Text:
         """Detect the encoding, unless it is given. `code_page` is the only candidate apart from Unicode."""
         source = content if isinstance(content, Path) else pa.py_buffer(content)
         choices = [*UNICODE, *([code_page] if code_page else CODE_PAGES)]

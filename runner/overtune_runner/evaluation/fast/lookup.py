@@ -45,7 +45,7 @@ class Lookup:
     values: Array
 
     @classmethod
-    def of(cls, codes: Array, sources: Array, columns: list[Array]) -> "Lookup":
+    def of(cls, codes: Array, sources: Array, columns: list[Array]) -> Lookup:
         return cls(codes, sources, np.array([len(column) for column in columns]), np.concatenate(columns))
 
     @cached_property
@@ -55,7 +55,7 @@ class Lookup:
     def __len__(self) -> int:
         return int(self.codes.shape[1])
 
-    def with_values(self, values: Array) -> "Lookup":
+    def with_values(self, values: Array) -> Lookup:
         return replace(self, values=values)
 
     def spread(self, by_column: Array) -> Array:

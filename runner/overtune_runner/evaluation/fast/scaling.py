@@ -14,6 +14,7 @@ from overtune_runner.core.cache import Cache
 from overtune_runner.core.types import Array, Estimator
 from overtune_runner.evaluation.fast import yeo_johnson
 from overtune_runner.evaluation.fast.lookup import Lookup
+from overtune_runner.space.estimators import InterpolatedQuantiles
 
 Scaling = Callable[[Lookup], Array]
 QUANTILE_MARGIN = 1e-7
@@ -35,7 +36,7 @@ def fit_scaling(scaler: Estimator, train: Lookup, X: Array, cache: Cache) -> Sca
             low, high = percentiles(ordered, np.array(scaler.quantile_range))
             median = (ordered[(len(X) - 1) // 2] + ordered[len(X) // 2]) / 2
             return _affine(median, np.where(high - low < 10 * np.spacing(1), 1.0, high - low))
-        case preprocessing.QuantileTransformer():
+        case InterpolatedQuantiles():
             levels = np.linspace(0, 1, min(scaler.n_quantiles, len(X)))
             sampled = len(X) > scaler.subsample
             quantiles = scaler.fit(X).quantiles_ if sampled else percentiles(np.sort(X, axis=0), levels * 100)

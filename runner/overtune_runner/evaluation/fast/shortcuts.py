@@ -68,12 +68,12 @@ def _new_member(self: Estimator, append: bool = True, random_state: Any = None) 
     return member
 
 
-_is_frame = validation._nw_into_df_or_series
+_is_frame = validation._nw_is_into_df_or_series
 _parameter_names: Any = cache(base.BaseEstimator._get_param_names.__func__)
 
 STAND_INS: list[tuple[object, str, object]] = [
     (base.BaseEstimator, "_get_param_names", classmethod(_parameter_names)),
-    (validation, "_nw_into_df_or_series", lambda x: type(x) is not np.ndarray and _is_frame(x)),
+    (validation, "_nw_is_into_df_or_series", lambda x: type(x) is not np.ndarray and _is_frame(x)),
     *((module, "check_random_state", _random_state) for module in (tree, _forest, _bagging)),
     (_base.BaseEnsemble, "_make_estimator", _new_member),
     (tree.DecisionTreeClassifier, "fit", _fit_tree),

@@ -39,7 +39,7 @@ class StockSmac(Optimizer):
     def ask(self) -> Proposal | None:
         try:
             self._asked = self._facade.ask()
-        except (ConfigurationSpaceExhaustedException, StopIteration):
+        except ConfigurationSpaceExhaustedException, StopIteration:
             return None
         config = self._asked.config
         origin = next((ours for word, ours in ORIGINS.items() if word in (config.origin or "")), "random")
