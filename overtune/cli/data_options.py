@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from overtune_runner.core.errors import OPTIONS_ARE_FLAGS, OvertuneError
-from overtune_runner.study.table_options import Options, checked_options
+from overtune_runner.study.table_options import ReadOptions, checked_options
 
 DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, TSV, xlsx, Parquet or ARFF file.")]
 READING_FLAGS = {
@@ -37,7 +37,7 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     return with_flags
 
 
-def from_flags(context: typer.Context, kind: type[Options], **others: object) -> Options:
+def from_flags[Options: ReadOptions](context: typer.Context, kind: type[Options], **others: object) -> Options:
     """Validate the command's flags that are fields of `kind`. Later messages spell options as flags."""
     OPTIONS_ARE_FLAGS.set(True)
     return checked_options(kind, **{k: v for k, v in context.params.items() if k in kind.model_fields} | others)

@@ -123,7 +123,7 @@ class Probe:
         least = (MIN_NEAR_RISE if kind == "near copies" else MIN_RISE) * before.sum()
         losses = [self.scorer.loss(truth, one if self.scorer.n_classes else one[:, 0]) for one in (loose, strict)]
         is_clear = (after - before).sum() > max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least)
-        if not (is_clear or (is_certain and losses[1] > losses[0])):
+        if not (is_clear or (is_certain and (kind == "entity" or losses[1] > losses[0]))):
             return None
         return Finding(Dependence(kind, column, *losses), structure, float(after.mean()))
 

@@ -97,14 +97,13 @@ def interval(evidence: Evidence) -> tuple[float, float]:
 def _next_period(losses: list[float], relative_error: float) -> tuple[float, float]:
     """Return a prediction interval for one more period's loss, given the relative error of the loss over all periods.
 
-    It holds whether the periods vary around one level, or each starts from where the last one ended.
+    It reaches from the periods' mean and also from the last one, where a drifting loss would go on.
     """
     logs, n = np.log(np.clip(losses, max(np.mean(losses) / 10, 1e-300), None)), len(losses)
     # A few periods can agree by chance more closely than their own rows' noise allows.
-    around_level = max(logs.std(ddof=1), relative_error * math.sqrt(n)) * math.sqrt(1 + 1 / n)
-    centres, spreads = np.array([logs.mean(), logs[-1]]), np.array([around_level, np.sqrt(np.mean(np.diff(logs) ** 2))])
-    reach = stats.t.isf(0.05, n - 1) * spreads
-    return float(np.exp((centres - reach).min())), float(np.exp((centres + reach).max()))
+    spread = max(logs.std(ddof=1), relative_error * math.sqrt(n)) * math.sqrt(1 + 1 / n)
+    reach, (low, high) = stats.t.isf(0.05, n - 1) * spread, sorted([logs.mean(), logs[-1]])
+    return math.exp(low - reach), math.exp(high + reach)
 
 
 def _class_sizes(evidence: Evidence) -> Array:

@@ -176,5 +176,5 @@ def _is_a_series(numbers: Array, y: Array, is_regression: bool) -> bool:
         # Columns of few values also change gradually in a table that lists all their combinations.
         if len(y) > 2 * far and len(np.unique(values[~np.isnan(values)])) >= MIN_ENTITIES and not _is_sorted(values):
             near, distant = (np.nanmean(np.abs(values[lag:] - values[:-lag])) for lag in (1, far))
-            gradual += (near < 0.6 * distant) * (2 if values is y else 1)
+            gradual += int(near < 0.6 * distant) * (2 if values is y else 1)
     return gradual >= 2

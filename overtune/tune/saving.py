@@ -1,6 +1,5 @@
 """A tuned model's folder. The model is a skops file, so opening it runs none of the file's own code."""
 
-import io
 import json
 import zipfile
 from dataclasses import asdict, astuple, dataclass
@@ -16,14 +15,13 @@ from overtune.tune.model import Model
 from overtune.tune.schema import Schema
 from overtune.tune.settings import MODEL_FILE, REPORT_FILE
 from overtune.tune.targets import TargetScale
+from overtune.tune.upgrading import load_content
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.scoring import Costs
 from overtune_runner.core.versions import library_versions
 from overtune_runner.data.cell_types import Spelling
 
 FORMAT = 3
-# Format 1 names our estimators by the module that held them then.
-MOVED_SINCE_FORMAT_1 = (b'"overtune_runner.tuning.kernels"', b'"overtune.tune.kernels"')
 # What our models hold beyond the types that skops trusts. A stored model names these by their modules.
 TRUSTED = [
     "numpy.dtype",
@@ -86,7 +84,7 @@ def load_model(folder: Path) -> SavedModel:
     if not (file := folder / MODEL_FILE).is_file():
         raise OvertuneError(f"{folder} holds no {MODEL_FILE}. `overtune tune DATA --out {folder}` writes one.")
     try:
-        content = skops.io.loads(_with_current_names(file), trusted=TRUSTED)
+        content = load_content(file, TRUSTED)
         if content["format"] > FORMAT:
             raise OvertuneError(f"{file} was written by a later release. Upgrade overtune.")
         spelling = Spelling(**json.loads(content["spelling"])) if "spelling" in content else None
@@ -95,15 +93,7 @@ def load_model(folder: Path) -> SavedModel:
         blend = Blend(len(classes), content["features"], members, TargetScale(*content["target"]))
         goal = json.loads(content.get("goal", "null"))
         return SavedModel(Model(schema, blend, decision), classes, content["identifiers"], goal and Goal(**goal))
-    except (zipfile.BadZipFile, OSError, KeyError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, OSError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise OvertuneError(
             f"{file} is damaged, or is not a model that overtune wrote: {str(error).splitlines()[0]}"
         ) from None
-
-
-def _with_current_names(file: Path) -> bytes:
-    with zipfile.ZipFile(file) as stored, zipfile.ZipFile(renamed := io.BytesIO(), "w") as current:
-        for name in stored.namelist():
-            content = stored.read(name)
-            current.writestr(name, content.replace(*MOVED_SINCE_FORMAT_1) if name == "schema.json" else content)
-    return renamed.getvalue()

@@ -35,11 +35,12 @@ def dependence_sentence(found: Dependence, metric: str, option: str) -> str:
     """`option` is how the reader would say that the rows are independent."""
     cause, split, remedy = (words.format(found.column or "the file") for words in DEPENDENCE[found.kind])
     shuffled, strict = (quoted(loss, metric, found.strict_loss) for loss in (found.shuffled_loss, found.strict_loss))
-    return (
-        f"{cause}: a quick forest's {metric_title(metric)} is {shuffled} with shuffled folds, but {strict} "
-        f"with {split}. "
-        f"{remedy}. If new rows will be drawn just as these were, use {option}."
+    evidence = (
+        f"a quick forest's {metric_title(metric)} is {shuffled} with shuffled folds, but {strict} with {split}"
+        if found.strict_loss > found.shuffled_loss
+        else "their targets are alike, which a model could remember"
     )
+    return f"{cause}: {evidence}. {remedy}. If new rows will be drawn just as these were, use {option}."
 
 
 def heading(metric: str) -> str:

@@ -24,9 +24,10 @@ def tune(folder, frame, *options, encoding="utf-8", **spelling):
 
 def test_a_model_remembers_its_decimal_commas(tmp_path, predicted):
     x = np.random.default_rng(0).uniform(1, 9, 200).round(2)
-    tune(tmp_path, pl.DataFrame({"x": x, "z": 1, "y": 10 * x + 1}), decimal_comma=True)
+    # The fifth trial is a plain linear model, which fits these rows exactly.
+    tune(tmp_path, pl.DataFrame({"x": x, "z": 1, "y": 10 * x + 1}), "--iterations", 5, decimal_comma=True)
     plain = predicted("x,z\n1.5,1\n4.6,1\n8,1\n")["prediction"]
-    assert plain.to_list() == pytest.approx([16, 47, 81], rel=0.2)
+    assert plain.to_list() == pytest.approx([16, 47, 81], rel=0.02)
     assert predicted('x,z\n"1,500",1\n"4,600",1\n"8,000",1\n')["prediction"].equals(plain)
     (tmp_path / "other.csv").write_text("x;z\n1,500;1\n")
     assert "Add --decimal" in in_process("predict", "model", "other.csv", "--out", "b.csv", code=2, cwd=tmp_path)

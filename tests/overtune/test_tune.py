@@ -81,9 +81,10 @@ def test_a_mistake_is_named_before_any_work(options, message, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["data.csv"]
 
 
-@pytest.mark.parametrize("name", ["model-1", "model-2", "model-3"])
+@pytest.mark.parametrize("name", ["model-1", "model-1-regression", "model-2", "model-3"])
 def test_a_model_of_each_format_still_predicts(name, tmp_path):
     """Never regenerate a folder in tests/stored."""
     stored = ROOT / "tests/stored" / name
-    overtune("predict", stored, stored / "rows.csv", "--out", tmp_path / "predicted.csv")
+    done = overtune("predict", stored, stored / "rows.csv", "--out", tmp_path / "predicted.csv")
+    assert "Version" not in done.stderr
     assert_frame_equal(pl.read_csv(tmp_path / "predicted.csv"), pl.read_csv(stored / "expected.csv"), abs_tol=1e-6)
