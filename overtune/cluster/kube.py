@@ -1,12 +1,14 @@
 """The connection to Kubernetes, and its errors in plain words."""
 
 import json
+import ssl
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from kubernetes import client, config
 from urllib3.exceptions import HTTPError
+from urllib3.util import create_urllib3_context
 
 from overtune_runner.core.errors import OvertuneError, UnavailableError
 
@@ -37,7 +39,16 @@ def api_client() -> client.ApiClient:
         except config.ConfigException:
             raise NoClusterError("No cluster is configured. Set KUBECONFIG, as for kubectl.") from None
     settings.retries = 1
-    return client.ApiClient(settings)
+    connection = client.ApiClient(settings)
+    if settings.verify_ssl:
+        # The chain and the host name are verified, as by kubectl. Python would also refuse an authority whose
+        # certificate lacks an extension, which many clusters' own authorities do.
+        context = create_urllib3_context()
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        if not settings.ssl_ca_cert:
+            context.load_default_certs()
+        connection.rest_client.pool_manager.connection_pool_kw["ssl_context"] = context
+    return connection
 
 
 def core() -> client.CoreV1Api:

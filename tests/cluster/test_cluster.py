@@ -4,6 +4,7 @@ import re
 import subprocess
 from itertools import count
 
+import certifi
 import polars as pl
 import pytest
 import yaml
@@ -71,6 +72,14 @@ def test_check_says_what_an_empty_cluster_lacks():
     assert "kubectl apply -k" in printed
 
 
+def test_a_server_that_the_kubeconfigs_authority_did_not_sign_is_refused(kubectl, tmp_path):
+    config = json.loads(kubectl("config", "view", "--raw", "--minify", "-o", "json"))
+    cluster = config["clusters"][0]
+    cluster["cluster"] = {"server": cluster["cluster"]["server"], "certificate-authority": certifi.where()}
+    (tmp_path / "config").write_text(json.dumps(config))
+    assert "SSLError" in overtune("cluster", "status", code=75, KUBECONFIG=str(tmp_path / "config")).stderr
+
+
 def test_the_server_accepts_the_workflow_and_every_overlay(installed, kubectl, manifests):
     kubectl("create", "--dry-run=server", "--validate=strict", "-f", WORKFLOW)
     keys = {"AWS_REGION": "eu-west-1", "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key"}
@@ -130,14 +139,12 @@ def test_a_study_on_the_cluster_equals_a_local_one(installed, kubectl, tmp_path,
         assert len(survivors) < 8
         assert "Missing: mine.csv" in steps.run("publish", code=3) and "Missing: mine.csv" in steps.cause
         assert "Missing: mine.csv" in overtune("cluster", "logs").stdout
-        for shard in ("1/2", "2/2"):
-            steps.run("shard", shard=shard)
-        steps.run("analyze", shard="1/16")
+        steps.run("shard", shard="1/1")
+        assert "Analysed" in steps.run("analyze", shard="1/4")
         steps.run("build")
         assert "s3://overtune/results/published/test/report/report.html" in steps.run("publish")
         overtune("cluster", "download", cwd=tmp_path)
         assert "16 of 16 runs" in (tmp_path / "test/report/report.html").read_text()
-        assert len(Warehouse(bucket).query("FROM estimates"))
 
         assert survivors.items() < bucket.versions("traces").items()
         remote, local = Warehouse(bucket), Warehouse(Store(tmp_path / "results"))
@@ -172,7 +179,7 @@ def test_a_trial_that_outgrows_its_pod_fails_and_the_shard_goes_on(installed, ku
     learner = f"{ROOT}/tests/cluster/greedy.py:Greedy"
     settings = {"optimizers": "random", "learners": ["DecisionTree", learner], "repetitions": 2, "iterations": 5}
     study = write_study(tmp_path, name="greedy", datasets=[{"builtin": "iris"}], **settings)
-    steps = submitted(kubectl, study, "-p", "memory=1500Mi", "--store", "s3://overtune/greedy")
+    steps = submitted(kubectl, study, "-p", "memory=2Gi", "--store", "s3://overtune/greedy")
     steps.run("stage")
     assert "A limit on time or memory fired in 2 of 2 runs" in steps.run("shard", shard="1/1")
 

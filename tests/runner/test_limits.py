@@ -1,12 +1,13 @@
 """Real worker processes, really killed."""
 
 import json
+import os
 from threading import Event
 
 import psutil
 import pytest
 
-from overtune_runner.execution.memory import USABLE_SHARE, SharedMemory
+from overtune_runner.execution import memory
 from overtune_runner.execution.messages import Crashed
 from overtune_runner.execution.supervisor import Supervisor
 from overtune_runner.storage.trace import trials_table
@@ -50,14 +51,15 @@ def test_each_fault_costs_one_trial_and_the_run_goes_on(supervise, tmp_path):
     assert not psutil.pid_exists(int((tmp_path / "marker").read_text()))
 
 
-def test_when_a_container_is_nearly_full_its_largest_worker_yields():
-    memory, gigabyte = SharedMemory((psutil.Process().memory_info().rss + 5e9) / USABLE_SHARE), 10**9
-    assert not memory.must_yield("a", 4 * gigabyte)
-    assert not memory.must_yield("b", 2 * gigabyte)
-    assert memory.must_yield("a", 4 * gigabyte)
-    memory.forget("a")
-    assert not memory.must_yield("b", 4 * gigabyte)
-    assert not SharedMemory(None).must_yield("a", 999 * gigabyte)
+def test_when_a_container_is_nearly_full_its_largest_worker_yields(monkeypatch):
+    used = {os.getpid(): 1, -1: 4, -2: 2}
+    monkeypatch.setattr(memory, "private_bytes", used.get)
+    shared = memory.SharedMemory(6 / memory.USABLE_SHARE)
+    assert [shared.must_yield(pid) for pid in (-1, -2, -1)] == [False, False, True]
+    shared.forget(-1)
+    used[-2] = 4
+    assert not shared.must_yield(-2)
+    assert not memory.SharedMemory(None).must_yield(-1)
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 Kubernetes kills the whole container at that limit, so a greedy trial would take its shard down at every try.
 """
 
+import os
 from pathlib import Path
 
 import psutil
@@ -22,16 +23,26 @@ def container_limit() -> int | None:
 class SharedMemory:
     """The latest readings of the workers that share one limit. Each worker's supervisor has a thread of its own."""
 
-    def __init__(self, limit: int | None) -> None:
-        self.limit = limit
-        self._used: dict[object, int] = {}
+    def __init__(self, limit: float | None) -> None:
+        self._limit = limit
+        self._used: dict[int, int] = {}
 
-    def must_yield(self, supervisor: object, used: int) -> bool:
-        """Record a worker's memory, and return whether the container is nearly full and this worker is the largest."""
-        self._used[supervisor] = used
-        if self.limit is None or used < max(each := list(self._used.values())):
+    def must_yield(self, pid: int) -> bool:
+        """Read a worker's memory, and return whether the container is nearly full and this worker is the largest."""
+        if self._limit is None:
             return False
-        return sum(each) + psutil.Process().memory_info().rss > USABLE_SHARE * self.limit
+        self._used[pid] = used = private_bytes(pid)
+        each = list(self._used.values())
+        return used >= max(each) and sum(each) + private_bytes(os.getpid()) > USABLE_SHARE * self._limit
 
-    def forget(self, supervisor: object) -> None:
-        self._used.pop(supervisor, None)
+    def forget(self, pid: int) -> None:
+        self._used.pop(pid, None)
+
+
+def private_bytes(pid: int) -> int:
+    """Return a process's memory without its libraries' pages, which all share and the kernel can drop."""
+    try:
+        memory = psutil.Process(pid).memory_info()
+    except psutil.Error:  # The worker has died, which its supervisor is about to see.
+        return 0
+    return int(memory.rss - memory.shared)

@@ -39,7 +39,8 @@ class WorkerProcess:
                 # Ctrl-C reaches the supervisor alone, which then stops its workers.
                 start_new_session=True,
             )
-        self._meter = psutil.Process(self._process.pid)
+        self.pid = self._process.pid
+        self._meter = psutil.Process(self.pid)
 
     def usage(self) -> tuple[float, int]:
         """Return the worker's CPU seconds so far and its resident memory in bytes."""

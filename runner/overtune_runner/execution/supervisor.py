@@ -42,8 +42,10 @@ class Supervisor:
 
     def close(self) -> tuple[int, str]:
         worker, self._worker = self._worker, None
-        self._memory.forget(self)
-        return worker.close() if worker else (0, "")
+        if worker is None:
+            return 0, ""
+        self._memory.forget(worker.pid)
+        return worker.close()
 
     def run(self, job: Job, limits: Limits, on_trial: Callable[[], None]) -> Finished | Crashed:
         job = replace(job, known=list(job.known))
@@ -102,7 +104,7 @@ class Supervisor:
         spent = cpu_seconds - stage.cpu_start
         if memory - idle_memory > limits.trial_memory:
             failure = Failure("memory", f"Over the limit of {limits.trial_memory.human_readable(decimal=True)}.")
-        elif self._memory.must_yield(self, memory):
+        elif self._memory.must_yield(worker.pid):
             failure = Failure("memory", "The container that runs the trials had too little memory left.")
         elif spent > limits.trial_seconds:
             failure = Failure("timeout", f"Over the limit of {limits.trial_seconds:g} CPU seconds.")
