@@ -1,12 +1,17 @@
 """A learner that takes 3 GB: less than a trial may, and more than its pod has."""
 
+import time
+
 from sklearn.dummy import DummyClassifier
 
 import overtune
 
 
 def build(context, size):
-    assert len(b"x" * 3_000_000_000) > size
+    hoard = []
+    for _ in range(60):
+        hoard.append(b"x" * 50_000_000)
+        time.sleep(0.05)
     return DummyClassifier()
 
 

@@ -12,8 +12,10 @@ from polars.testing import assert_frame_equal
 
 from browser import open_browser, serving, settled
 from overtune.cluster.bucket import cluster_credentials, cluster_settings, open_bucket
+from overtune_runner.data.staging import is_staged
 from overtune_runner.space.learners import LEARNERS
 from overtune_runner.storage.store import Store
+from overtune_runner.study.dataset_spec import DatasetSpec
 from overtune_warehouse.reading import Warehouse
 from support import ROOT, SHARED, messy_frame, needs_shared, overtune, wait_until, write_study
 
@@ -168,10 +170,14 @@ def test_a_pod_without_the_key_reads_nothing_from_any_port_of_the_store(installe
     with open_bucket("overtune", None) as bucket:
         bucket.write("private", b"the results")
     address = kubectl("get", "pods", "-l", "app.kubernetes.io/name=seaweedfs", "-o", "jsonpath={..podIP}")
+    # The pod's own table of sockets says which ports others can reach. 0A means listening, and 0100007F is 127.0.0.1.
+    table = kubectl("exec", "deployment/seaweedfs", "--", "sh", "-c", "cat /proc/net/tcp*")
+    listening = re.findall(r"\d: (\w+):(\w+) \w+:\w+ 0A ", table)
+    assert ("0100007F", f"{8888:04X}") in listening
+    ports = sorted({str(int(port, 16)) for host, port in listening if host != "0100007F"})
     script = (ROOT / "tests/cluster/without_key.py").read_text()
-    answers = json.loads(
-        steps.run("plan", changes={"command": ["python", "-c", script], "args": [address], "envFrom": []})
-    )
+    keyless = {"command": ["python", "-c", script], "args": [address, *ports], "envFrom": []}
+    answers = json.loads(steps.run("plan", changes=keyless))
     assert answers == {"8333": {"http": [403, 403, 403], "grpc": False}, "18333": {"http": [], "grpc": False}}
 
 
@@ -187,12 +193,10 @@ def test_a_trial_that_outgrows_its_pod_fails_and_the_shard_goes_on(installed, ku
 @needs_shared
 def test_datasets_that_are_uploaded_spare_the_pods_openml(installed, kubectl, tmp_path):
     study = write_study(tmp_path, name="offline", datasets=[31, 54], repetitions=1, iterations=2)
-    steps = submitted(kubectl, study)
-    check = {"args": ["cluster", "check-inside", steps.values["workflow.parameters.study"]]}
-    steps.run("plan", code=2, changes=check)
-    assert "cannot reach OpenML, and the bucket lacks 2 of the 2 datasets" in steps.cause
     overtune("cluster", "upload", study, OVERTUNE_DATASETS=str(SHARED / "datasets"), AWS_SESSION_TOKEN="the-users-own")
-    steps.run("plan", changes=check)
+    with open_bucket("overtune", None) as bucket:
+        assert all(is_staged(bucket, DatasetSpec(openml=one)) for one in (31, 54))
+    assert "credit-g: 1,000 rows" in submitted(kubectl, study).run("stage")
 
 
 def test_the_users_role_lets_them_remove_a_workflow(installed, kubectl):

@@ -1,4 +1,4 @@
-"""Runs in a pod, and prints what each open port of the store's pod gives to someone who has no key."""
+"""Runs in a pod, and prints what the given ports of the store's pod give to someone who has no key."""
 
 import json
 import socket
@@ -6,16 +6,10 @@ import sys
 from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
-HOST = sys.argv[1]
+HOST, PORTS = sys.argv[1], list(map(int, sys.argv[2:]))
 PATHS = ("/overtune/results/private", "/buckets/overtune/results/private", "/overtune?list-type=2")
 # A gRPC server answers HTTP/2's greeting with a frame of settings, whose type is 4.
 GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
-
-
-def is_open(port):
-    with socket.socket() as connection:
-        connection.settimeout(2)
-        return connection.connect_ex((HOST, port)) == 0
 
 
 def statuses(port):
@@ -32,5 +26,4 @@ def speaks_grpc(port):
     return False
 
 
-ports = filter(is_open, range(1, 65536))
-print(json.dumps({port: {"http": list(statuses(port)), "grpc": speaks_grpc(port)} for port in ports}))
+print(json.dumps({port: {"http": list(statuses(port)), "grpc": speaks_grpc(port)} for port in PORTS}))

@@ -4,13 +4,17 @@ import os
 import shutil
 import subprocess
 
+import openml
 import pytest
 
 from overtune.cluster import monitoring, trial_pod
 from overtune.cluster.capacity import why_no_node_fits, why_no_volume
 from overtune.cluster.template import filled_workflow, pod_needs
 from overtune_runner.core.errors import OvertuneError
-from support import ROOT, in_process
+from overtune_runner.data.readers import openml_source
+from overtune_runner.storage.store import Store
+from overtune_runner.study.dataset_spec import DatasetSpec
+from support import ROOT, in_process, write_study
 
 # What GKE leaves for pods on its e2-medium and e2-standard-2 nodes.
 MEDIUM = {"cpu": "940m", "memory": "2872020Ki", "ephemeral-storage": "47060071478"}
@@ -126,6 +130,18 @@ def test_a_failure_leaves_its_cause_and_status_shows_it_while_the_step_is_retrie
     }
     monkeypatch.setattr(monitoring, "connect", lambda namespace: OneWorkflow({"phase": "Running", "nodes": nodes}))
     assert cause in in_process("cluster", "status", "w", cwd=tmp_path)
+
+
+def test_the_trial_pod_asks_openml_only_for_what_it_cannot_get_otherwise(tmp_path, monkeypatch, free_port):
+    monkeypatch.setattr(openml.config, "server", f"http://127.0.0.1:{free_port()}/api/v1/xml")
+    monkeypatch.setattr(openml.config, "connection_n_retries", 1)
+    monkeypatch.setattr(openml_source, "PAUSES", ())
+    study = write_study(tmp_path, datasets=[31, 54, {"builtin": "iris"}])
+    check = ["cluster", "check-inside", study, "--store", "store"]
+    assert "cannot reach OpenML, and the bucket lacks 2 of the 3" in in_process(*check, code=2, cwd=tmp_path)
+    Store(tmp_path / "store").write(f"datasets/{DatasetSpec(openml=31).key}.parquet", b"")
+    assert "lacks 1 of the 3" in in_process(*check, code=2, cwd=tmp_path)
+    in_process(*check, f"--given={DatasetSpec(openml=54).key}", cwd=tmp_path)
 
 
 def test_configure_has_a_reused_tag_pulled_again_and_refuses_a_key_that_expires(tmp_path):
