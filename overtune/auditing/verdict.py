@@ -24,6 +24,8 @@ from overtune_warehouse.output.audit_wording import missing_sentences, opening_s
 FLAWS: tuple[Gap, ...] = ("copies", "long_tails", "extremes")
 # Extreme values sway these little enough for the folds to show it.
 STEADY_METRICS = ("mae", "rmsle")
+# A winner is refitted on its validation rows too, which can lower its loss by about this share.
+REFIT_GAIN = 0.05
 
 
 @dataclass
@@ -130,10 +132,14 @@ def audit_search(search: Search, hints: Hints, draws: int = estimators.DRAWS) ->
     if metric:
         most = 1 if METRICS[metric].is_rate else np.inf
         audit.estimates = {
-            method: estimate.mapped(lambda loss: min(max(loss, 0), most))
+            method: _with_refit(estimate).mapped(lambda loss: min(max(loss, 0), most))
             for method, estimate in audit.estimates.items()
         }
     return audit
+
+
+def _with_refit(found: Estimate) -> Estimate:
+    return found if found.low is None else replace(found, low=found.low * (1 - REFIT_GAIN))
 
 
 def _may_hide_extremes(audit: Audit, search: Search) -> bool:
