@@ -128,7 +128,7 @@ def status(workflow: WorkflowName = None, namespace: Namespace = "overtune") -> 
 def logs(
     workflow: WorkflowName = None,
     namespace: Namespace = "overtune",
-    tail: Annotated[int, typer.Option(min=1, help="The number of last lines to print for each pod.")] = 50,
+    tail: Annotated[int, typer.Option(min=1, help="The number of last lines to print for each pod.")] = 200,
 ) -> None:
     """Print the logs of a workflow's running and failed pods, and of its last step."""
     from overtune.cluster.monitoring import log_lines
