@@ -1,6 +1,7 @@
 """`overtune cluster check`."""
 
 import os
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,13 +16,15 @@ from overtune.cluster.trial_pod import CONTROLLER_SECONDS, Ending, run_trial_pod
 from overtune.cluster.workflows import connect
 from overtune_runner.core.errors import OvertuneError
 from overtune_runner.data.sources import is_local
-from overtune_runner.execution.opening import open_study, upload_study
+from overtune_runner.execution.opening import STORED, open_study, upload_study
+from overtune_runner.execution.staging import stage_dataset, stage_files
 from overtune_runner.storage.conditional_writes import check_conditional_writes
+from overtune_runner.storage.store import Store
 
 ACCOUNT, STORE = "overtune-workflow", "app.kubernetes.io/name=seaweedfs"
 APPLY = "Run k8s/configure.sh, then `kubectl apply -k k8s/overlays/NAME`."
 INSTALL_ARGO = "Install Argo Workflows: https://argo-workflows.readthedocs.io/en/latest/installation/"
-RESIZE = "Add a node that fits, or give other parameters, such as -p cpu=500m -p memory=2Gi -p workers=1."
+RESIZE = "Add a node that fits, or change the parameters cpu, memory, disk, node_selector or tolerations."
 
 
 class UnknownError(OvertuneError):
@@ -51,9 +54,14 @@ class Checks:
             ("Credentials", partial(_pods_have_credentials, namespace), APPLY),
             ("Volume", partial(_claims_are_bound, namespace), "Add a default storage class, or use your own bucket."),
             ("Bucket", self._bucket, "docs/cluster.md says what the bucket needs."),
+            *[("Your study", self._own_study, "Correct the study or its files.")] * self._has_study_file,
             ("Controller", self._controller, f"Start Argo's controller, and let it watch the namespace {namespace}."),
             ("Nodes", self._nodes, RESIZE),
-            ("A trial pod", self._pod, "Check the image's name and platform, and the pods' way to the bucket."),
+            (
+                "A trial pod",
+                self._pod,
+                "The image must exist, suit the nodes, reach the bucket, and hold any module that a plug-in imports.",
+            ),
             ("Data", self._data, "Run `overtune cluster upload STUDY` on a machine that reaches OpenML."),
         ):
             self._report(title, check, remedy)
@@ -76,10 +84,22 @@ class Checks:
     def _namespace(self) -> str:
         return str(self.workflow["metadata"]["namespace"])
 
+    @property
+    def _has_study_file(self) -> bool:
+        return bool(self.study and not self.study.startswith(STORED))
+
     def _bucket(self) -> None:
         with open_bucket(self._namespace, self.location) as store:
             store.versions("submitted")
             check_conditional_writes(store)
+
+    def _own_study(self) -> None:
+        """Check the study against its local files, as `submit` will, and upload none of its data."""
+        with tempfile.TemporaryDirectory() as folder:
+            study = open_study(self.study or "", scratch := Store(folder), None)
+            stage_files(scratch, study)
+            for dataset in (one for one in study.datasets.values() if one.path or one.builtin):
+                stage_dataset(scratch, study, dataset)
 
     @cached_property
     def _trial(self) -> Ending | None:
@@ -91,6 +111,7 @@ class Checks:
             set_parameter(self.workflow, "store", store.location)
             if self.study:
                 study = open_study(self.study, store, None)
+                stage_files(store, study)
                 set_parameter(self.workflow, "study", upload_study(store, study))
                 given = [f"--given={key}" for key, spec in study.datasets.items() if spec.openml and is_local(spec)]
         self.on_line(f"         Starting a trial pod, and waiting up to {self.wait_seconds:.0f} s for it.")

@@ -7,6 +7,7 @@ from overtune_runner.data.sources import is_local
 from overtune_runner.data.staging import is_staged
 from overtune_runner.execution.opening import open_study
 from overtune_runner.storage.store import Store
+from overtune_runner.study.attachments import Plugin
 
 # Someone is waiting for the cluster commands, so an outage is not ridden out.
 PATIENCE_SECONDS = 10
@@ -15,9 +16,13 @@ NO_DATA = "No way to the data:"
 
 
 def check_from_inside(store: Store, argument: str, given: Collection[str]) -> None:
-    """Check that a pod can write to the bucket and get the study's datasets, apart from those with the `given` keys."""
+    """Check that a pod can write to the bucket, load the plug-ins, and get all datasets but those with `given` keys."""
     store.write("submitted/check", b"")
-    datasets = open_study(argument, store, None).datasets
+    datasets = (study := open_study(argument, store, None)).datasets
+    for plugin in (file for file in study.files if isinstance(file, Plugin)):
+        from overtune_runner.space.plugins import load
+
+        load(plugin, {plugin.sha256: plugin.read(store)}, object)
     wanted = (spec for key, spec in datasets.items() if key not in given and (spec.openml or spec.openml_task))
     if lacking := [spec for spec in wanted if not is_staged(store, spec) and not is_local(spec)]:
         from overtune_runner.data.readers.openml_source import check_reachable

@@ -16,7 +16,7 @@ STEPS = ("stage", "plan", "shard", "analyze", "build", "publish")
 
 def workflow_status(namespace: str, name: str | None) -> tuple[str, list[tuple[str, str, int]], list[str]]:
     """Return a heading, a row for each step with its state and retries, and a sentence for each problem."""
-    workflow = _find(connect(namespace), name)
+    workflow = _find(connect(namespace), namespace, name)
     status = workflow.get("status") or {}
     heading = f"{workflow['metadata']['name']}: {status.get('phase') or 'Not started. Is the Argo controller running?'}"
     nodes = _nodes(status)
@@ -47,18 +47,20 @@ def workflow_status(namespace: str, name: str | None) -> tuple[str, list[tuple[s
 
 def log_lines(namespace: str, name: str | None, tail: int) -> Iterator[str]:
     workflows, previous = connect(namespace), None
-    lines = workflows.log_lines(_find(workflows, name)["metadata"]["name"], tail)
+    lines = workflows.log_lines(_find(workflows, namespace, name)["metadata"]["name"], tail)
     for pod, line in sorted(lines, key=lambda entry: entry[0]):
         yield (line if pod == previous else f"== {pod}\n{line}")
         previous = pod
     if previous is None:
-        yield ("No pod has a log. All but the last are removed as they succeed.")
+        yield ("No pod has a log: none has started, or they were removed as they succeeded.")
 
 
-def _find(workflows: Workflows, name: str | None) -> Resource:
+def _find(workflows: Workflows, namespace: str, name: str | None) -> Resource:
     if not name:
         if not (ours := workflows.list_ours()):
-            raise OvertuneError("There is no workflow yet. `overtune cluster submit STUDY` starts one.")
+            raise OvertuneError(
+                f"The namespace {namespace} has no workflow. `overtune cluster submit STUDY` starts one."
+            )
         name = max(ours, key=lambda workflow: workflow["metadata"]["creationTimestamp"])["metadata"]["name"]
     return workflows.get(name)
 

@@ -103,9 +103,9 @@ def test_check_notices_a_missing_controller_binding_bucket_or_node(installed, ku
     assert re.findall(r"MISSING  (.*?):", printed) == ["Controller"] and printed.count("ok  ") == 8
     assert not kubectl("get", "workflows", "-o", "name")
     kubectl("delete", "rolebinding", "overtune-workflow")
-    printed = overtune("cluster", "check", "--store", "s3://absent/x", "-p", "cpu=999", code=3).stdout
+    printed = overtune("cluster", "check", "absent.yaml", "--store", "s3://absent/x", "-p", "cpu=999", code=3).stdout
     kubectl("apply", "-k", manifests / "overlays/seaweedfs")
-    assert re.findall(r"MISSING  (.*?):", printed) == ["The pods' permissions", "Bucket", "Nodes"]
+    assert re.findall(r"MISSING  (.*?):", printed) == ["The pods' permissions", "Bucket", "Your study", "Nodes"]
     assert not any(secret in printed for secret in cluster_credentials("overtune").values())
 
 

@@ -144,6 +144,12 @@ def test_the_trial_pod_asks_openml_only_for_what_it_cannot_get_otherwise(tmp_pat
     in_process(*check, f"--given={DatasetSpec(openml=54).key}", cwd=tmp_path)
 
 
+def test_the_trial_pod_loads_the_studys_plug_ins(tmp_path):
+    (tmp_path / "mine.py").write_text("import a_module_that_the_image_lacks\nSVM = None\n")
+    study = write_study(tmp_path, datasets=[{"builtin": "iris"}], learners=["mine.py:SVM"])
+    assert "No module named" in in_process("cluster", "check-inside", study, "--store", "store", code=2, cwd=tmp_path)
+
+
 def test_configure_has_a_reused_tag_pulled_again_and_refuses_a_key_that_expires(tmp_path):
     k8s = shutil.copytree(ROOT / "k8s", tmp_path / "k8s", ignore=shutil.ignore_patterns("*.env"))
 

@@ -72,7 +72,8 @@ def test_the_demo_is_the_whole_of_three_shipped_studies_and_small():
 def test_publish_leaves_what_report_and_export_write_and_names_the_gaps(tmp_path):
     file = write_study(tmp_path, name="../a b", datasets=[31], iterations=5, repetitions=2)
     store, place = Store(tmp_path / "results"), published_key("../a b")
-    assert re.fullmatch(r"published/[\w-]+", place) and place != published_key("../a?b")
+    assert re.fullmatch(r"published/\w[\w-]+", place) and place != published_key("../a?b")
+    assert published_key("Étude café").startswith("published/Etude-cafe-") and published_key("a_1") == "published/a_1"
     assert "Missing" in in_process("publish", file, code=3, cwd=tmp_path)
     fill_store(store, read_study(file))
     store.write(f"{place}/export/outdated", b"")

@@ -105,7 +105,7 @@ def test_an_unreachable_bucket_is_a_passing_fault(monkeypatch, free_port):
     monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://me:secret@127.0.0.1:{free_port()}")
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "user")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "password")
-    with pytest.raises(UnavailableError, match="Cannot read s3://bucket/a") as error:
+    with pytest.raises(UnavailableError, match="Cannot read s3://bucket/a: the server does not answer") as error:
         Store("s3://bucket", patience=0.3).read("a")
     assert "secret" not in str(error.value)
 

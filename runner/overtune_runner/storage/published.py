@@ -1,9 +1,10 @@
 """The reports and exports that are kept in a store, one folder for each study."""
 
 import re
+import unicodedata
 from pathlib import Path
 
-from overtune_runner.core.errors import OvertuneError, unknown_choice
+from overtune_runner.core.errors import OvertuneError
 from overtune_runner.core.ids import digest
 from overtune_runner.storage.store import Store
 
@@ -11,7 +12,8 @@ PUBLISHED = "published"
 
 
 def published_key(study_name: str) -> str:
-    plain = re.sub(r"[^A-Za-z0-9_-]+", "-", study_name)
+    unaccented = unicodedata.normalize("NFKD", study_name).encode("ascii", "ignore").decode()
+    plain = re.sub(r"[^\w-]+", "-", unaccented).strip("-") or "study"
     return f"{PUBLISHED}/{plain}" if plain == study_name else f"{PUBLISHED}/{plain}-{digest(study_name)[:6]}"
 
 
@@ -23,7 +25,10 @@ def find_published(store: Store, name: str | None) -> str:
     if name is None and len(folders) > 1:
         raise OvertuneError(f"{store} has the reports of several studies. Name one of: {', '.join(folders)}.")
     if (key := published_key(name or folders[0])).partition("/")[2] not in folders:
-        raise OvertuneError(f"In {store}: {unknown_choice('study', name, folders)}")
+        raise OvertuneError(
+            f"{store} has no report of a study whose `name` is {name!r}. A workflow writes it in its last step. "
+            f"There are reports of: {', '.join(folders)}."
+        )
     return key
 
 

@@ -78,5 +78,9 @@ def from_s3_error(failure: str, error: Exception) -> OvertuneError:
     reason = code[1] if code else text.partition("\n")[0].partition("<")[0]
     if "redirect without LOCATION" in text:
         return OvertuneError(f"{failure}: the bucket is in another region. Set AWS_REGION to that one.")
+    if reason in ("SignatureDoesNotMatch", "InvalidAccessKeyId"):
+        reason += ". Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or your profile"
+    elif "error sending request" in reason:
+        reason = "the server does not answer. Check AWS_ENDPOINT_URL, your network and any port-forward"
     is_refused = re.search(r"status code: (400|401|403|404|405|501)", text) and reason != "RequestTimeout"
     return (OvertuneError if is_refused else UnavailableError)(f"{failure}: {without_password(reason)}")

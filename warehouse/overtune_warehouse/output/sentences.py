@@ -15,7 +15,7 @@ Row = dict[str, Any]
 MAX_NAMED = 5
 # Two datasets say next to nothing about others.
 IS_GENERAL = pl.col("datasets") >= 3
-TOO_FEW = "It takes at least two repetitions to tell."
+TOO_FEW = "It takes at least two repetitions, with results that differ, to tell."
 MEASURES = {
     "adjusted_moe_diff": "MOE",
     "test_loss_diff": "test loss",
