@@ -20,6 +20,8 @@ MIN_ROWS, MAX_PROBED_ROWS, MAX_PROBED_CELLS = 40, 10_000, 500_000
 TREES, FOLDS, STRETCHES = 20, 4, 6
 # The one-sided significance level, and the least rise in the loss that counts.
 FALSE_ALARMS, MIN_RISE = 0.01, 0.03
+# The rise also varies with the forests and their training rows, which its spread over rows does not show.
+ERROR_INFLATION = 1.2
 # Rows that share all their categories can look like near copies, but real ones flatter a score far more.
 MIN_NEAR_RISE = 0.15
 
@@ -119,7 +121,7 @@ class Probe:
         before, after = self._errors(truth, loose), self._errors(truth, strict)
         places = np.unique(units, return_inverse=True)[1]
         rises = np.bincount(places, after - before - (after - before).mean())
-        error = np.sqrt((rises**2).sum() * len(rises) / max(len(rises) - 1, 1))
+        error = ERROR_INFLATION * np.sqrt((rises**2).sum() * len(rises) / max(len(rises) - 1, 1))
         least = (MIN_NEAR_RISE if kind == "near copies" else MIN_RISE) * before.sum()
         losses = [self.scorer.loss(truth, one if self.scorer.n_classes else one[:, 0]) for one in (loose, strict)]
         is_clear = (after - before).sum() > max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least)

@@ -44,6 +44,8 @@ def children_seconds():
 @pytest.mark.slow
 def test_a_follower_builds_only_after_a_change_and_rests_in_proportion(store):
     follower = Follower(store, cores=4, builds=True)
+    # Loading the client for S3 is no part of a look at the store.
+    assert not store.versions("studies")
     assert follower.catch_up() == MIN_REST_SECONDS and follower.problem is None
     for repetitions in (1, 3):
         fill(store, repetitions)

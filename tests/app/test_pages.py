@@ -82,10 +82,11 @@ def test_selections_live_in_the_url_and_tables_download(demo, page):
 @pytest.mark.slow
 def test_the_other_pages(demo, page):
     page.goto(demo[0] + "/ranks")
-    assert "Ranks: binary" in text_of(settled(page))
+    select(settled(page), "Tasks", "binary")
+    expect(page).to_have_url(re.compile("scope=binary"))
     select(page, "Experiment", "regression")
     expect(page.get_by_text("Over 2 datasets (regression")).to_be_visible()
-    expect(page.get_by_text("Ranks: binary")).to_have_count(0)
+    expect(page.get_by_label("Tasks")).to_have_count(0)
     assert go(page, "Validation size and CV").locator(CHARTS).count() == 7
     assert "within 3 standard errors" in text_of(go(page, "Against the publication"))
     assert "Runs done" in text_of(go(page, "Progress and failures"))

@@ -105,15 +105,16 @@ def test_a_full_disk_is_named_and_a_rerun_completes_the_study(tmp_path):
         subprocess.run(["umount", disk], check=True)
 
 
-def test_28800_runs_in_a_bucket_build_and_are_then_read_without_their_traces(minio, bucket, tmp_path, free_port):
-    study, store = study_of(datasets=[31, 54], repetitions=4800, iterations=2, predictions="none"), Store(bucket)
+def test_several_listings_of_runs_in_a_bucket_build_and_are_then_read_without_their_traces(minio, bucket, tmp_path, free_port):
+    # S3 lists 1,000 keys at a time.
+    study, store = study_of(datasets=[31, 54], repetitions=400, iterations=2, predictions="none"), Store(bucket)
     fill_store(store, study, lambda run: None)
     runs = distinct_runs(study)
     write_traces(Store(tmp_path), [run for run in runs if run.repetition == 1], lambda run: (np.ones(2), np.ones(2)))
     with ThreadPoolExecutor(8) as writers:
         list(writers.map(lambda run: store.write(trace_key(run.id), copied_trace(tmp_path, run, 1)), runs))
-    assert "28,800 runs" in overtune("build", "--store", bucket).stderr
+    assert "2,400 runs" in overtune("build", "--store", bucket).stderr
     shutil.rmtree(minio.folder / "data/bucket/results/traces")
     with serving_app(port := free_port(), "--store", bucket), open_browser() as browser:
         (page := browser.new_page()).goto(f"http://127.0.0.1:{port}")
-        assert "rests on 28,800 of 28,800 runs" in settled(page).inner_text("body")
+        assert "rests on 2,400 of 2,400 runs" in settled(page).inner_text("body")

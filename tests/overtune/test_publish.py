@@ -70,7 +70,7 @@ def test_the_demo_is_the_whole_of_three_shipped_studies_and_small():
 
 @pytest.mark.slow
 def test_publish_leaves_what_report_and_export_write_and_names_the_gaps(tmp_path):
-    file = write_study(tmp_path, name="../a b", datasets=[31], iterations=5, repetitions=2)
+    file = write_study(tmp_path, name="../a b", datasets=[31], iterations=5, repetitions=2, predictions="none")
     store, place = Store(tmp_path / "results"), published_key("../a b")
     assert re.fullmatch(r"published/\w[\w-]+", place) and place != published_key("../a?b")
     assert published_key("Étude café").startswith("published/Etude-cafe-") and published_key("a_1") == "published/a_1"
