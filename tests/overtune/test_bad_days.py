@@ -105,7 +105,9 @@ def test_a_full_disk_is_named_and_a_rerun_completes_the_study(tmp_path):
         subprocess.run(["umount", disk], check=True)
 
 
-def test_several_listings_of_runs_in_a_bucket_build_and_are_then_read_without_their_traces(minio, bucket, tmp_path, free_port):
+def test_several_listings_of_runs_in_a_bucket_build_and_are_then_read_without_their_traces(
+    minio, bucket, tmp_path, free_port
+):
     # S3 lists 1,000 keys at a time.
     study, store = study_of(datasets=[31, 54], repetitions=400, iterations=2, predictions="none"), Store(bucket)
     fill_store(store, study, lambda run: None)
