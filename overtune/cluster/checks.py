@@ -46,7 +46,7 @@ class Checks:
         namespace = self._namespace
         if not os.environ.get("ARGO_SERVER"):
             fetch(client.VersionApi(api_client()).get_code)
-        for title, check, remedy in (
+        checks: list[tuple[str, Callable[[], object], str]] = [
             ("Argo", lambda: connect(namespace).list_ours(), INSTALL_ARGO),
             ("Your permissions", partial(_may_submit, namespace), "Ask to be bound to the Role overtune-user."),
             ("Settings", partial(cluster_settings, namespace), APPLY),
@@ -63,7 +63,8 @@ class Checks:
                 "The image must exist, suit the nodes, reach the bucket, and hold any module that a plug-in imports.",
             ),
             ("Data", self._data, "Run `overtune cluster upload STUDY` on a machine that reaches OpenML."),
-        ):
+        ]
+        for title, check, remedy in checks:
             self._report(title, check, remedy)
         return self.passed
 
