@@ -28,6 +28,7 @@ def demo(tmp_path_factory, free_port):
         yield f"http://127.0.0.1:{port}", Warehouse(Store(next(cache.rglob("demo")))), process
 
 
+@pytest.mark.slow
 def test_the_app_listens_on_loopback_and_loads_no_learner(demo, page):
     address, _, process = demo
     page.goto(address)
@@ -39,6 +40,7 @@ def test_the_app_listens_on_loopback_and_loads_no_learner(demo, page):
         assert "duckdb" in loaded and "sklearn" not in loaded
 
 
+@pytest.mark.slow
 def test_the_findings_quote_the_warehouse(demo, page):
     address, warehouse, _ = demo
     page.goto(address)
@@ -101,6 +103,7 @@ def test_the_other_pages(demo, page):
     expect(page.get_by_text("Average rank of the incumbent")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_optimizers_page_opens_with_its_answer_and_puts_the_worst_first(demo, page):
     address, warehouse, _ = demo
     visit(page, f"{address}/optimizers?study=which-optimizer&dataset=diabetes")
@@ -126,6 +129,7 @@ def test_the_pages_for_explanations_and_remedies(demo, page):
     assert "out of date" not in text_of(settled(page))
 
 
+@pytest.mark.slow
 def test_any_two_arms_are_compared(demo, page):
     address, warehouse, _ = demo
     visit(page, f"{address}/compare?study=which-optimizer&arm=tpe&against=sobol")

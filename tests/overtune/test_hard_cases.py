@@ -170,6 +170,7 @@ def test_the_gaps_of_2000_shards_of_which_half_failed_are_reported_briefly(tmp_p
     ],
     ids=["rows", "columns", "parquet", "bytes", "classes"],
 )
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_under_a_memory_cap(name, write, message, tmp_path):
     write(tmp_path / name)
     process, most = (

@@ -93,6 +93,7 @@ def test_a_users_own_database_in_the_store_survives(folder):
     assert "overtune did not build" in in_process("build", code=2, cwd=folder) and file.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_an_export_that_fails_midway_can_be_repeated(folder, monkeypatch):
     def full_disk(*arguments):
         raise OSError(28, "No space left on device")

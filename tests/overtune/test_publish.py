@@ -25,6 +25,7 @@ def store(tmp_path):
     return Store(tmp_path / "results")
 
 
+@pytest.mark.slow
 def test_the_report_is_one_file_with_its_tables_beside_it(store, tmp_path):
     overtune("report", cwd=tmp_path)
     page = (tmp_path / "report/report.html").read_text()

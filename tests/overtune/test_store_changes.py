@@ -85,6 +85,7 @@ def test_a_different_study_replaces_none_unasked_and_a_limit_hides_no_run(tmp_pa
     in_process("stage", other, "--replace", cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_two_audited_searches_of_one_name_are_both_kept_and_a_continued_one_is_replaced(tmp_path):
     def audit(folder, scores):
         (tmp_path / folder).mkdir(exist_ok=True)
@@ -145,6 +146,7 @@ def test_a_module_that_cannot_be_tracked_is_refused(tmp_path, monkeypatch):
         load(plugin, {plugin.sha256: plugin.read(None)}, Benchmark)
 
 
+@pytest.mark.slow
 def test_runs_that_failed_for_a_missing_file_can_be_made_again(tmp_path):
     write_problem(tmp_path / "bench.py", f"float(open({str(tmp_path / 'loss.txt')!r}).read())")
     study = write_study(tmp_path, datasets={"problem": "bench.py:bench"}, **SMALL)
@@ -168,6 +170,7 @@ class Broken(overtune.Optimizer):
 """
 
 
+@pytest.mark.slow
 def test_an_export_keeps_plugins_of_one_name_and_the_causes_of_crashes(tmp_path):
     for version, loss in (("v1", 0.25), ("v2", 0.5)):
         write_problem(tmp_path / version / "bench.py", loss)
@@ -185,6 +188,7 @@ def test_an_export_keeps_plugins_of_one_name_and_the_causes_of_crashes(tmp_path)
     assert not any(str(tmp_path) in Path(file).read_text() for file in (tmp_path / "export/crashes").iterdir())
 
 
+@pytest.mark.slow
 def test_run_and_status_say_that_a_limit_fired(tmp_path):
     write_problem(tmp_path / "bench.py", 0.5)
     study = write_study(tmp_path, datasets={"problem": "bench.py:bench"}, stop={"seconds": 1e-9}, **SMALL)

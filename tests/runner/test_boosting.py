@@ -70,6 +70,7 @@ def test_odd_column_names_and_a_class_that_training_lacks_are_no_obstacle(name):
         assert outcome.failure is None and set(outcome.predictions) <= {0, 2, 3}
 
 
+@pytest.mark.slow
 def test_a_plug_in_space_can_count_epochs(tmp_path):
     (tmp_path / "nets.py").write_text(
         "from ConfigSpace import ConfigurationSpace\n"

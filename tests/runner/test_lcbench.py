@@ -43,6 +43,7 @@ def test_the_shipped_study_has_34_tasks(tmp_path):
     assert len(study.datasets) == 34
 
 
+@pytest.mark.slow
 def test_optimizers_are_ranked_over_cost_and_an_export_needs_no_copy_of_the_data(tmp_path):
     datasets = [{"yahpo": "lcbench", "instance": task, "path": f"{DATA}/lcbench"} for task in (3945, 7593)]
     study = write_study(tmp_path, datasets=datasets, optimizers=["random", "hyperband"], fits=6, repetitions=2)

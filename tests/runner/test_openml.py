@@ -252,6 +252,7 @@ def test_a_task_has_its_own_target_and_splits_over_arff_and_parquet_alike(server
         assert (sorted(split.pool), sorted(split.test)) == (train, test)
 
 
+@pytest.mark.slow
 def test_a_tasks_runs_test_on_its_rows_even_if_one_lacks_a_target(server, tmp_path):
     settings = {"optimizers": ["random"], "learners": ["DecisionTree"], "iterations": 2, "repetitions": 3}
     study = write_study(tmp_path, datasets=[{"openml_task": 3, "metric": "mae"}], **settings)

@@ -65,6 +65,7 @@ def chance_of_random_search(losses, draws):
         ("bo-gp", {"budget": 30, "seeds": 5, "acquisition": "lcb"}),
     ],
 )
+@pytest.mark.slow
 def test_it_beats_random_search_at_equal_cost(name, options):
     options = {"budget": 80, "seeds": 4} | options
     losses = bests(name, **options)
@@ -97,6 +98,7 @@ def test_it_finds_a_better_front_than_random_search(name):
 
 
 @pytest.mark.parametrize("name", ["pibo", "bopro"])
+@pytest.mark.slow
 def test_a_good_prior_helps_and_a_bad_one_is_recovered_from(name):
     assert best(name, 16, prior=dict.fromkeys(NAMES, 0.65), prior_width=0.1) < 0.3 * best("bo", 16)
     misled = np.array([loss for _, loss in drive(name, cube(), 200, bowl, prior=dict.fromkeys(NAMES, 0.1), beta=10)])
@@ -128,6 +130,7 @@ def test_the_brackets_are_smacs(rate, min_fidelity):
 
 
 @pytest.mark.parametrize("name", ["bo-gp", "parego", "bohb"])
+@pytest.mark.slow
 def test_it_heeds_each_answer_before_its_next_proposal(name):
     def proposals(spoiled):
         calls = iter(range(999))
@@ -244,6 +247,7 @@ def test_patience_counts_from_the_end_of_an_initial_design_of_the_given_size(nam
 
 
 @pytest.mark.parametrize("name", ["bo", "smac"])
+@pytest.mark.slow
 def test_a_design_takes_a_quarter_of_a_budget_in_seconds(name, tmp_path, monkeypatch):
     def lap(self, stage):
         self._seconds[stage] += 100

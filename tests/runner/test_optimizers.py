@@ -30,6 +30,7 @@ def proposals(name, space, budget, loss=rugged, **options):
     return [proposal for proposal, _ in drive(name, space, budget, loss, **options)]
 
 
+@pytest.mark.slow
 def test_smac_proposes_what_the_untouched_facade_does(tmp_path):
     scenario = Scenario(build_space("binary", ["Ridge"]), "run", tmp_path, deterministic=True, n_trials=10, seed=1)
     facade = HyperparameterOptimizationFacade(scenario, logging_level=False)

@@ -22,6 +22,7 @@ def sizes(**options):
 
 
 @pytest.mark.parametrize(("task", "kept"), [("multiclass", "scores"), ("regression", "labels")])
+@pytest.mark.slow
 def test_validation_sizes_share_their_fits_and_keep_their_results(task, kept, tmp_path, monkeypatch):
     messy_frame(task).write_parquet(tmp_path / "data.parquet")
     settings = {"resampling": sizes(), "repetitions": 1, "iterations": 12, "predictions": kept}

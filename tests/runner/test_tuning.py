@@ -55,6 +55,7 @@ def test_pandas_and_polars_frames_give_the_same_model_and_an_estimate_near_the_t
 
 
 @pytest.mark.parametrize(("task", "many_rows"), [("multiclass", False), ("regression", False), ("binary", True)])
+@pytest.mark.slow
 def test_every_learner_fits_and_survives_saving(task, many_rows, tmp_path, monkeypatch):
     monkeypatch.setattr(learners, "MANY_ROWS", 50 if many_rows else learners.MANY_ROWS)
     monkeypatch.setattr(Blender, "_weights_without", lambda self, rows: np.full(n := len(self.predictions), 1 / n))

@@ -17,6 +17,7 @@ def study(**settings):
     return study_of(**{"datasets": [31, 531], "iterations": 12, "repetitions": 3, **settings})
 
 
+@pytest.mark.slow
 def test_an_incremental_build_equals_a_fresh_one(tmp_path):
     store = Store(tmp_path)
     fill_store(store, study(), lambda run: drifting_losses(run) if run.group.dataset.openml == 31 else None)

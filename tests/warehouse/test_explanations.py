@@ -27,6 +27,7 @@ def explained(learners, count, losses_of):
     return configs, {name: pl.DataFrame(rows, infer_schema_length=None) for name, rows in tables.items()}
 
 
+@pytest.mark.slow
 def test_a_parameter_of_one_learner_ranks_first_and_shows_its_trials():
     configs, tables = explained(LEARNERS, 4000, lambda c: [0.2 + c.get("KNeighbors:n_neighbors", 0) / 400] * 2)
     first = tables["importance"].filter(target="test_loss").sort("importance").row(-1, named=True)

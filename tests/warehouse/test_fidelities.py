@@ -18,6 +18,7 @@ honest = overtune.Benchmark(space, lambda config, fidelity, seed: (config["x"] +
 """
 
 
+@pytest.mark.slow
 def test_hyperband_does_not_overtune_when_validation_equals_test(tmp_path):
     (tmp_path / "problem.py").write_text(PROBLEM)
     settings = {"optimizers": ["hyperband", "dehb"], "repetitions": 2, "iterations": 40}

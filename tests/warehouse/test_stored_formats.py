@@ -49,6 +49,7 @@ def test_a_released_store_keeps_its_plug_ins_fidelities_analyses_and_imports(tmp
     assert [trial.value for trial in read_recording(folder / "recorded").trials] == pytest.approx([0.675, 0.75, 0.45])
 
 
+@pytest.mark.slow
 def test_networks_of_results_version_1_replay_in_double_precision(tmp_path):
     shutil.copytree(ROOT / "tests/stored/results-1-networks", tmp_path, dirs_exist_ok=True)
     build_warehouse(Store(tmp_path))
@@ -63,6 +64,7 @@ def test_networks_of_results_version_1_replay_in_double_precision(tmp_path):
     assert len(rules) and not rules["refit_test_loss"].null_count()
 
 
+@pytest.mark.slow
 def test_running_an_old_study_again_keeps_its_runs_apart_from_the_new(tmp_path):
     store = shutil.copytree(ROOT / "tests/stored/results-1-networks", tmp_path / "store")
     assert "at results version 1" in command("status", store / "study.yaml", "--store", store).stdout
