@@ -142,6 +142,7 @@ SPACE = overtune.SearchSpace(ConfigurationSpace({"step": ["unknown", "quote", "f
 """
 
 
+@pytest.mark.slow
 def test_no_cell_of_a_table_whose_trials_fail_reaches_the_export_or_the_report(tmp_path):
     marker, rows = "7391739", range(120)
     frame = pl.DataFrame(

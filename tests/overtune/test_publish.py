@@ -39,6 +39,7 @@ def test_the_report_is_one_file_with_its_tables_beside_it(store, tmp_path):
     assert (tmp_path / "report/tables/results.tex").read_text().count("$\\pm$") == 6
 
 
+@pytest.mark.slow
 def test_an_export_gives_the_same_findings_and_the_same_runs(store, tmp_path):
     overtune("export", cwd=tmp_path)
     exported = Store(tmp_path / "export")

@@ -67,6 +67,7 @@ def test_the_findings_are_printed_in_words_and_without_warnings(first, store):
     assert "warning" not in (first.stdout + first.stderr).lower()
 
 
+@pytest.mark.slow
 def test_replay_gives_the_recorded_losses(store):
     trials = sql("FROM trials t JOIN runs r USING (run_id) SELECT t.*, r.metric WHERE iteration % 5 = 2", store)
     assert {trial["metric"] for trial in trials} == {"accuracy", "rmse"}

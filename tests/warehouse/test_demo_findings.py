@@ -313,6 +313,7 @@ def check_classes(again, finding):
 
 
 @pytest.mark.parametrize("study", STUDIES)
+@pytest.mark.slow
 def test_every_number_in_the_findings_follows_from_the_trials(warehouse, study):
     again, found = Recomputed(warehouse, study), list(findings.findings(StudyTables(warehouse, study)))
     assert len(found) >= 4
