@@ -18,11 +18,12 @@ NO_DATA = "No way to the data:"
 def check_from_inside(store: Store, argument: str, given: Collection[str]) -> None:
     """Check that a pod can write to the bucket, load the plug-ins, and get all datasets but those with `given` keys."""
     store.write("submitted/check", b"")
-    datasets = (study := open_study(argument, store, None)).datasets
+    study = open_study(argument, store, None)
     for plugin in (file for file in study.files if isinstance(file, Plugin)):
         from overtune_runner.space.plugins import load
 
         load(plugin, {plugin.sha256: plugin.read(store)}, object)
+    datasets = study.datasets
     wanted = (spec for key, spec in datasets.items() if key not in given and (spec.openml or spec.openml_task))
     if lacking := [spec for spec in wanted if not is_staged(store, spec) and not is_local(spec)]:
         from overtune_runner.data.readers.openml_source import check_reachable

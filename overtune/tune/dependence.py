@@ -121,9 +121,9 @@ class Probe:
         before, after = self._errors(truth, loose), self._errors(truth, strict)
         places = np.unique(units, return_inverse=True)[1]
         rises = np.bincount(places, after - before - (after - before).mean())
-        error = np.sqrt((rises**2).sum() * len(rises) / max(len(rises) - 1, 1))
         share, inflation = (MIN_NEAR_RISE, 1) if kind == "near copies" else (MIN_RISE, ERROR_INFLATION)
-        least, error = share * before.sum(), inflation * error
+        error = inflation * np.sqrt((rises**2).sum() * len(rises) / max(len(rises) - 1, 1))
+        least = share * before.sum()
         losses = [self.scorer.loss(truth, one if self.scorer.n_classes else one[:, 0]) for one in (loose, strict)]
         is_clear = (after - before).sum() > max(stats.t.isf(FALSE_ALARMS, len(rises) - 1) * error, least)
         if not (is_clear or (is_certain and (kind == "entity" or losses[1] > losses[0]))):
